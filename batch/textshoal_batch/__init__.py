@@ -1,0 +1,1 @@
+"""Jobs that end: train, tune, assign, evaluate and retrain."""

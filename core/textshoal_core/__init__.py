@@ -1,0 +1,1 @@
+"""What training and streaming share: reading, features, clustering, the store and Spark."""

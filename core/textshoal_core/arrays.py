@@ -1,0 +1,35 @@
+"""Matrices as NumPy sees them and as Arrow carries them."""
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+Floats = NDArray[np.floating]
+Ints = NDArray[np.integer]
+Bools = NDArray[np.bool_]
+
+# Spark cannot read Arrow's fixed-size lists.
+VECTOR_TYPE = pa.list_(pa.float32())
+
+
+def unit_rows(matrix: Floats) -> Floats:
+    """Scale each row to length one. A zero row, which means "no features", stays zero."""
+    lengths = np.linalg.norm(matrix, axis=1, keepdims=True)
+    return matrix / np.where(lengths > 0, lengths, 1)
+
+
+def to_column(matrix: Floats) -> pa.Array:
+    rows, width = matrix.shape
+    offsets = np.arange(rows + 1, dtype=np.int32) * width
+    return pa.ListArray.from_arrays(offsets, matrix.astype(np.float32, copy=False).ravel())
+
+
+def to_matrix(column: pa.Array | pa.ChunkedArray, width: int) -> Floats:
+    """The rows of a list column. A null or empty list becomes a zero row."""
+    if isinstance(column, pa.ChunkedArray):
+        column = column.combine_chunks()
+    column = column.cast(VECTOR_TYPE)
+    present = column.value_lengths().fill_null(0).to_numpy() > 0
+    matrix = np.zeros((len(column), width), dtype=np.float32)
+    matrix[present] = column.flatten().to_numpy(zero_copy_only=False).reshape(present.sum(), width)
+    return matrix

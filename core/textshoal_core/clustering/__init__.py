@@ -1,0 +1,1 @@
+"""Clustering maths in plain NumPy."""

@@ -1,0 +1,1 @@
+"""The families of ways to turn a text into a vector."""

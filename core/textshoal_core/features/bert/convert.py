@@ -1,0 +1,68 @@
+"""A published model becomes an encoder's folder, once."""
+
+import logging
+import shutil
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+import onnx
+from safetensors.numpy import load_file
+
+from textshoal_core.cache import cached_folder, file_identity, fingerprint
+from textshoal_core.features.bert.encoder import GRAPH, TOKENIZER, load_tokenizer
+from textshoal_core.features.bert.graph import bert_graph
+from textshoal_core.features.bert.quantise import quantise
+from textshoal_core.features.bert.scripts import readable_scripts
+from textshoal_core.features.bert.session import TokenModel
+from textshoal_core.features.bert.source import ModelSource, find_model
+from textshoal_core.features.encoder import write_manifest
+from textshoal_core.features.pooling import Pooling
+
+Precision = Literal["int8", "fp32"]
+# Raise this when the graph or the manifest changes, so that the cache is not reused.
+_RECIPE = 1
+
+log = logging.getLogger(__name__)
+
+
+def bert_folder(
+    model: str, precision: Precision = "int8", pooling: Pooling | None = None, max_tokens: int = 512
+) -> Path:
+    source = find_model(model)
+    key = fingerprint(_RECIPE, file_identity(source.weights), precision, pooling, max_tokens)
+
+    def build(folder: Path) -> None:
+        log.info("Preparing %s in %s, once", source.name, precision)
+        # Workers memory-map external weights, so they share one copy of the embedding table.
+        graph = onnx_graph(source, precision)
+        onnx.save(graph, folder / GRAPH, save_as_external_data=True, location="weights.bin")
+        (folder / "weights.bin").touch()
+        (folder / "weights.bin").chmod((folder / GRAPH).stat().st_mode)
+        shutil.copyfile(source.folder / TOKENIZER, folder / TOKENIZER)
+        write_manifest(
+            folder,
+            family="bert",
+            width=TokenModel(folder / GRAPH)(np.ones((1, 2), dtype=np.int64)).shape[-1],
+            pooling=pooling or source.pooling,
+            window=source.window,
+            max_tokens=max_tokens,
+            scripts=model_scripts(source),
+        )
+
+    return cached_folder("encoders", key, build)
+
+
+def onnx_graph(source: ModelSource, precision: Precision) -> onnx.ModelProto:
+    if source.weights.suffix == ".onnx":
+        graph = onnx.load(source.weights)
+    else:
+        graph = bert_graph(source.config, load_file(source.weights))
+    if precision == "int8":
+        quantise(graph)
+    return graph
+
+
+def model_scripts(source: ModelSource) -> list[str]:
+    tokenizer = load_tokenizer(source.folder / TOKENIZER)
+    return readable_scripts(tokenizer.decode([id_]) for id_ in tokenizer.get_vocab().values())

@@ -1,0 +1,1 @@
+"""Keywords, labels and examples for clusters."""

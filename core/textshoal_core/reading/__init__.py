@@ -1,0 +1,1 @@
+"""Files, tables and Kafka values as documents."""

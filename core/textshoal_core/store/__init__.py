@@ -1,0 +1,1 @@
+"""The store: models, tables, the journal and the lease."""

@@ -1,0 +1,1 @@
+"""The service: Kafka, the micro-batch and the online learner."""

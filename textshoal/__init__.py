@@ -1,0 +1,1 @@
+"""Online text clustering from Kafka into Delta tables."""
