@@ -1,0 +1,1 @@
+"""What the learner knows, how it is saved, and how users and new models change it."""

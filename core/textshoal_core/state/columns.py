@@ -1,0 +1,98 @@
+"""The parts of the state that are tables, with one NumPy array a column."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from textshoal_core.arrays import Bools, Floats, Ints
+
+Objects = NDArray[np.object_]
+
+
+def objects(items: Sequence[Any]) -> Objects:
+    return np.fromiter(items, dtype=object, count=len(items))
+
+
+class Columns:
+    def __len__(self) -> int:
+        return len(next(iter(vars(self).values())))
+
+    def take(self, rows: Ints | Bools | slice) -> Self:
+        return type(self)(*(column[rows] for column in vars(self).values()))
+
+    def joined(self, other: Self) -> Self:
+        pairs = zip(vars(self).values(), vars(other).values(), strict=True)
+        return type(self)(*(np.concatenate(pair) for pair in pairs))
+
+    def copy(self) -> Self:
+        return type(self)(*(column.copy() for column in vars(self).values()))
+
+
+@dataclass(frozen=True)
+class Tally(Columns):
+    """Row i is id i. A cluster's silence is measured from the `heard_` columns."""
+
+    seen: Ints
+    last_seen_at: Floats
+    first_record: Ints
+    heard_record: Ints
+    heard_age: Floats
+
+    @classmethod
+    def starting(cls, seen: Sequence[int], at: float, record: int, age: float) -> "Tally":
+        count = len(seen)
+        return cls(
+            seen=np.array(seen, dtype=np.int64),
+            last_seen_at=np.full(count, at, dtype=np.float64),
+            first_record=np.full(count, record - sum(seen), dtype=np.int64),
+            heard_record=np.full(count, record, dtype=np.int64),
+            heard_age=np.full(count, age, dtype=np.float64),
+        )
+
+
+@dataclass(frozen=True)
+class Shapes(Columns):
+    """Where clusters lie. Those that a user merged keep a row each, under their own ids.
+
+    `weights` counts a mean's documents with decay and `support` without. A mean stays near its
+    anchor. Only `open` rows receive documents.
+    """
+
+    ids: Ints
+    means: Floats
+    anchors: Floats
+    radii: Floats
+    weights: Floats
+    support: Ints
+    open: Bools
+
+    @classmethod
+    def starting(cls, ids: Ints, means: Floats, radii: Floats, sizes: Ints) -> "Shapes":
+        return cls(
+            ids=ids.astype(np.int64),
+            means=means.astype(np.float32),
+            anchors=means.astype(np.float32),
+            radii=radii.astype(np.float64),
+            weights=np.maximum(sizes, 1).astype(np.float64),
+            support=np.maximum(sizes, 1).astype(np.int64),
+            open=np.ones(len(ids), dtype=bool),
+        )
+
+
+@dataclass(frozen=True)
+class Pool(Columns):
+    """Outliers that wait for company, oldest first. `records` is each one's place in the stream."""
+
+    features: Floats
+    records: Ints
+    fingerprints: Ints
+    record_keys: Objects
+    samples: Objects
+
+    @classmethod
+    def empty(cls, width: int) -> "Pool":
+        none = np.zeros(0, dtype=np.int64)
+        return cls(np.zeros((0, width), dtype=np.float32), none, none, objects([]), objects([]))
