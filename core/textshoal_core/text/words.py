@@ -1,10 +1,62 @@
 """The one tokeniser, for LDA, word vectors, word features and keywords."""
 
+import re
 from collections.abc import Sequence
+from typing import Any
 
 import regex
 
-_WORD = regex.compile(r"[\p{L}\p{N}][\p{L}\p{M}\p{N}]*")
+from textshoal_core.text.dictionary import ALL_HAN, HAN, fold, load_dictionary
+from textshoal_core.text.stop_words import stop_words_for
+
+_LONGEST_WORD = 40
+_ONE_LETTER_TOPICS = frozenset("cr")
+_KANA = "\u3041-\u309f", "\u30a1-\u30fa\u30fc"
+
+
+def _word_pattern(letter: str) -> str:
+    """Splits as GloVe does ("u.s.", "3.5", "john" "'s"), but keeps technical names whole."""
+    end = f"(?!{letter})"
+    return rf"""
+        (?:[a-z]\.){{2,}}+{end}
+      | (?:[etx]-(?=[a-z]{{3}}))? {letter}++
+        (?: (?=[_.,'+\#&])
+            (?: _{letter}++ | (?<=[0-9])[.,][0-9]{letter}*+ | \.(?:js|net|io|com|org){end}
+              | (?<=n)'t{end} | &[a-z]{end} )*+
+            (?: (?<=[a-z])\+\+(?![a-z+]) | (?<=[cfj])\#(?![a-z]) )?
+        )?
+      | (?<=[a-z])'(?:s|re|ve|ll|d|m){end}
+      | (?<!\.)\.net{end}
+    """
+
+
+_ASCII_WORD = re.compile(_word_pattern("[a-z0-9]"), re.VERBOSE)
+_ANY_WORD = regex.compile(
+    rf"[{HAN}]+ | [{_KANA[0]}]+ | [{_KANA[1]}]+ |"
+    + _word_pattern(rf"[[\p{{L}}\p{{M}}\p{{N}}]--[{HAN}{''.join(_KANA)}\ufe00-\ufe0f\u20e3]]"),
+    regex.VERBOSE | regex.V1,
+)
+_NUMBER = re.compile(r"[\d.,_]+(?:st|nd|rd|th|am|pm)?")
+_LINK = re.compile(r"(?:https?://|ftp://|www\.)[!-~]+")
+
+
+def without_links(text: str, filler: str = " ") -> str:
+    return _LINK.sub(filler, text) if "://" in text or "www." in text else text
+
+
+def content_flags(words: Sequence[str]) -> list[bool]:
+    """For each of one text's words, whether it can tell topics apart."""
+    stop_words = stop_words_for(words)
+    return [
+        word not in stop_words
+        and (1 < len(word) <= _LONGEST_WORD or _is_meaningful_character(word))
+        and not (word[0].isdigit() and _NUMBER.fullmatch(word))
+        for word in words
+    ]
+
+
+def _is_meaningful_character(word: str) -> bool:
+    return word in _ONE_LETTER_TOPICS or (len(word) == 1 and bool(ALL_HAN.match(word)))
 
 
 class Tokeniser:
@@ -12,11 +64,35 @@ class Tokeniser:
 
     def __init__(self, user_dict: Sequence[str] = ()) -> None:
         self.user_dict = tuple(user_dict)
+        self._dictionary = load_dictionary(self.user_dict)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # Only the lines travel; each process builds its segmenter once.
+        return type(self), (self.user_dict,)
 
     def words(self, text: str) -> list[str]:
         """Every word, in lower case and in order."""
-        return _WORD.findall(text.lower())
+        text = fold(text)
+        if not self._dictionary.literals:
+            return self._split(text)
+        words, position = [], 0
+        for start, end in self._dictionary.literal_spans(text):
+            words += [*self._split(text[position:start]), text[start:end]]
+            position = end
+        return words + self._split(text[position:])
 
     def content_words(self, text: str) -> list[str]:
-        """The words that can tell topics apart: no stop words and no bare numbers."""
-        return [word for word in self.words(text) if len(word) > 1 and not word.isdigit()]
+        """The words that can tell topics apart: no stop words, links or bare numbers."""
+        words = self.words(without_links(text))
+        return [word for word, keep in zip(words, content_flags(words), strict=True) if keep]
+
+    def _split(self, text: str) -> list[str]:
+        if text.isascii():
+            return _ASCII_WORD.findall(text)
+        words: list[str] = []
+        for run in _ANY_WORD.findall(text):
+            if run >= "\u3400" and ALL_HAN.match(run):
+                words += self._dictionary.segment(run)
+            else:
+                words.append(run)
+        return words

@@ -1,0 +1,38 @@
+"""Typical texts to show for a cluster."""
+
+from collections.abc import Sequence
+
+from textshoal_core.text.masking import mask
+from textshoal_core.text.words import Tokeniser
+
+_SNIPPET_LENGTH = 200
+_MOST_SHARED = 0.6
+
+
+def snippet(text: str) -> str:
+    """One short masked line."""
+    # Masked before it is cut, or half a number would get through.
+    line = mask(" ".join(text.split()))
+    line = "".join(filter(str.isprintable, line[: 2 * _SNIPPET_LENGTH]))
+    if len(line) <= _SNIPPET_LENGTH:
+        return line
+    cut = line.rfind(" ", _SNIPPET_LENGTH * 3 // 4, _SNIPPET_LENGTH)
+    return line[: cut if cut > 0 else _SNIPPET_LENGTH - 1] + "…"
+
+
+def pick_examples(texts_best_first: Sequence[str], count: int = 3) -> list[int]:
+    """Indexes of the first `count` texts that do not nearly repeat an earlier pick."""
+    tokeniser = Tokeniser()
+    picked: dict[int, set[str]] = {}
+    for index, text in enumerate(texts_best_first):
+        if len(picked) >= count:
+            break
+        shown = text.strip()[:_SNIPPET_LENGTH]
+        words = set(tokeniser.content_words(shown) or tokeniser.words(shown) or shown.split())
+        if words and not any(_nearly_equal(words, other) for other in picked.values()):
+            picked[index] = words
+    return list(picked)
+
+
+def _nearly_equal(first: set[str], second: set[str]) -> bool:
+    return len(first & second) >= _MOST_SHARED * len(first | second)

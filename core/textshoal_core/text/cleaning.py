@@ -1,0 +1,38 @@
+"""Reduces a raw ticket, mail or post to what its sender had to say."""
+
+import re
+
+from textshoal_core.text.headers import without_reply_marks
+from textshoal_core.text.markup import without_markup
+from textshoal_core.text.masking import mask
+from textshoal_core.text.replies import own_messages, split_subject
+from textshoal_core.text.signatures import without_device_note, without_signature
+
+_CONTENT = re.compile(r"[^\W_]")
+_QUOTE_MARKS = re.compile(r"^[> \t]*>[ \t]?", re.MULTILINE)
+_BLANK_LINES = re.compile(r"\n{3,}")
+
+
+def clean(text: str) -> str:
+    """Without HTML, mail headers, quoted replies, signatures and private numbers.
+
+    A step that would leave nothing is skipped, so a message that is only a quote keeps the quote.
+    """
+    plain = without_markup(text)
+    if "\n" not in plain and "\r" not in plain:
+        message = mask(without_device_note(without_reply_marks(plain.rstrip())))
+    else:
+        message = _message(plain)
+        if not _CONTENT.search(message):
+            message = _message(_QUOTE_MARKS.sub("", plain))
+    if _CONTENT.search(message):
+        return message.strip()
+    return mask(plain.strip() or text.strip())
+
+
+def _message(text: str) -> str:
+    subject, body = split_subject([line.rstrip() for line in text.strip().splitlines()])
+    parts = ["\n".join(lines) for lines in own_messages(body, subject)]
+    parts = ["\n".join(without_signature(mask(part).split("\n"))) for part in parts]
+    message = "\n\n".join([mask(subject), *parts]).strip()
+    return _BLANK_LINES.sub("\n\n", without_reply_marks(message))

@@ -1,0 +1,133 @@
+"""Removes sign-offs, signatures and mail footers, and nothing that reads like a message."""
+
+import re
+
+from textshoal_core.text.dictionary import ALL_HAN
+from textshoal_core.text.masking import PLACEHOLDER
+from textshoal_core.text.stop_words import word_set
+
+_SIGN_OFF = re.compile(
+    r"\s*(?:(?:(?:thanks|thank you) (?:and|&) )?(?:with )?(?:best|kind|kindest|warm|warmest)? ?"
+    r"(?:regards|wishes)|(?:many )?(?:thanks|thank you)(?: in advance| again| a lot| very much)?"
+    r"|(?:yours )?(?:sincerely|faithfully|truly)(?: yours)?|cheers|(?:all the )?best|yours|thx|br"
+    r"|с уважением|с наилучшими пожеланиями|(?:заранее )?(?:спасибо|благодарю)|всего доброго"
+    r"|此致(?:敬礼)?|敬礼|祝好|谢谢您?|多谢|顺祝商祺|顺颂商祺|mit freundlichen grüßen|viele grüße"
+    r"|cordialement|saludos|atentamente)(?:[,.!，。！]++\s*(?P<name>.{0,40}))?$",
+    re.I,
+)
+_DEVICE = re.compile(
+    r"(?:^|(?<=[.!?。！？]))\s?(?:(?:sent (?:from|via|with) (?:my )?|get |отправлено (?:с|из) (?:моего )?)"
+    r"(?:iphone|ipad|android|samsung|galaxy|blackberry|huawei|outlook for|(?:yahoo |proton ?)?mail"
+    r"|(?:mobile |smart)?phone|mobile|мобильной|почты|устройства)(?: (?!but|and|и )[\w.]{1,12}){0,3}"
+    r"|(?:发自|来自)我的 ?(?:iphone|ipad|\w{0,4}手机)|从我的 ?\w{2,8} ?发送)\.?$",
+    re.I,
+)
+_DISCLAIMER = re.compile(
+    r"\W{0,4}(?:(?:confidentiality notice|disclaimer|免责声明|保密声明)\s?[:：]"
+    r"|(?:this (?:e-?mail|message|communication)|the information (?:contained )?in this)"
+    r".{0,100}(?:confidential|privileged|intended (?:only|solely))"
+    r"|please consider the environment before|本邮件.{0,30}(?:保密|机密)"
+    r"|(?:это|данное|настоящее) (?:электронное )?(?:сообщение|письмо).{0,100}конфиденциальн)",
+    re.I,
+)
+_RULER = re.compile(r"[\W_]{4,}")
+_WORD = re.compile(r"[^\W\d_]+")
+_LINK = re.compile(r"(?:https?://|www\.)\S+")
+_PROSE = word_set("""
+    i my me we you your it is are was were has have not no can cannot please why how still error
+    failed broken urgent help ps я мне меня мой моя мы не нет как почему пожалуйста ошибка
+""")
+_CHINESE_PROSE = re.compile(r"[。？！，我你您吗了不没请]|无法|失败|错误|问题|怎么|退款")
+_CHINESE_NAME = re.compile(r".{2,3}|.{0,20}(?:公司|集团|部|经理|团队|中心|先生|女士|敬上)")
+_MOST_LINES = 12
+
+
+def without_device_note(line: str) -> str:
+    note = _DEVICE.search(line, max(0, len(line) - 70))
+    return line[: note.start()] if note else line
+
+
+def without_signature(lines: list[str]) -> list[str]:
+    """`lines` are masked already, so a placeholder marks contact details."""
+    lines = _without_footers(lines)
+    written = [index for index, line in enumerate(lines) if line.strip()]
+    # The first line is never a signature, whatever it says.
+    candidates = written[1:][-_MOST_LINES - 1 :]
+    for place, start in enumerate(candidates):
+        following = [lines[index].strip() for index in candidates[place + 1 :]]
+        length = _signature_length(lines[start], following, after_a_gap=not lines[start - 1])
+        if length is not None:
+            lines = lines[:start] + lines[candidates[place + length] + 1 :]
+            break
+    return [line for line in lines if not _RULER.fullmatch(line)]
+
+
+def _without_footers(lines: list[str]) -> list[str]:
+    kept: list[str] = []
+    in_disclaimer = False
+    for line in lines:
+        in_disclaimer = bool(line) and (in_disclaimer or bool(kept and _DISCLAIMER.match(line)))
+        if not in_disclaimer:
+            kept.append(line if len(line) > 70 else without_device_note(line))
+    return kept
+
+
+def _signature_length(line: str, following: list[str], after_a_gap: bool) -> int | None:
+    """If a signature starts at `line`, how many of the following lines belong to it."""
+    if line.strip() in ("--", "—", "__") or _RULER.fullmatch(line):
+        is_standard = line.strip() == "--"
+        opening = [row for row in following if not _RULER.fullmatch(row)][:1]
+        has_contact = any(PLACEHOLDER in row and _is_detail(row) for row in following)
+        if has_contact and (is_standard or all(map(_is_detail, opening))):
+            return _before_postscript(following)
+        return _named_block(following) or None if is_standard else None
+    if sign_off := _SIGN_OFF.match(line):
+        if not sign_off["name"]:
+            return _named_block(following)
+        return _details(following) if _is_name(sign_off["name"]) else None
+    is_card = after_a_gap and _details(following) == len(following) and _is_detail(line)
+    if (
+        is_card
+        and _is_name(line.split(PLACEHOLDER)[0])
+        and PLACEHOLDER in line + "".join(following)
+    ):
+        return len(following)
+    return None
+
+
+def _before_postscript(lines: list[str]) -> int:
+    starts = (i for i, line in enumerate(lines) if line.upper().startswith(("PS", "P.S")))
+    return next(starts, len(lines))
+
+
+def _named_block(lines: list[str]) -> int:
+    if lines and _SIGN_OFF.match(lines[0]) and _is_detail(lines[0]):
+        return 1 + _named_block(lines[1:])
+    return _details(lines) if lines and _is_name(lines[0].split(PLACEHOLDER)[0]) else 0
+
+
+def _details(lines: list[str]) -> int:
+    return next((i for i, line in enumerate(lines) if not _is_detail(line)), len(lines))
+
+
+def _is_name(text: str) -> bool:
+    name = re.split(r"[,|(<]", text, maxsplit=1)[0].strip(" -—~\t")
+    if not name or not _is_detail(text) or any(map(str.isdigit, name)):
+        return False
+    if ALL_HAN.match(name):
+        return bool(_CHINESE_NAME.fullmatch(name.split()[0]))
+    words = name.split()
+    return len(words) == 1 or (len(words) <= 5 and words[0][0].isupper() and words[-1][0].isupper())
+
+
+def _is_detail(line: str) -> bool:
+    """A name, title, address or number, and no sentence."""
+    if len(line) > 160:
+        return False
+    line = _LINK.sub("", line)
+    words = _WORD.findall(line)
+    if "?" in line or _CHINESE_PROSE.search(line) or line.upper().startswith("P.S"):
+        return False
+    lower_case = sum(word.islower() and len(word) > 2 for word in words)
+    most = 0 if line.endswith((".", "!")) else 2
+    return lower_case <= most and _PROSE.isdisjoint(word.lower() for word in words)
