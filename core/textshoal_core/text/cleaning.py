@@ -9,7 +9,6 @@ from textshoal_core.text.replies import own_messages, split_subject
 from textshoal_core.text.signatures import without_device_note, without_signature
 
 _CONTENT = re.compile(r"[^\W_]")
-_QUOTE_MARKS = re.compile(r"^[> \t]*>[ \t]?", re.MULTILINE)
 _BLANK_LINES = re.compile(r"\n{3,}")
 
 
@@ -23,16 +22,20 @@ def clean(text: str) -> str:
         message = mask(without_device_note(without_reply_marks(plain.rstrip())))
     else:
         message = _message(plain)
-        if not _CONTENT.search(message):
-            message = _message(_QUOTE_MARKS.sub("", plain))
     if _CONTENT.search(message):
         return message.strip()
     return mask(plain.strip() or text.strip())
 
 
 def _message(text: str) -> str:
-    subject, body = split_subject([line.rstrip() for line in text.strip().splitlines()])
-    parts = ["\n".join(lines) for lines in own_messages(body, subject)]
-    parts = ["\n".join(without_signature(mask(part).split("\n"))) for part in parts]
-    message = "\n\n".join([mask(subject), *parts]).strip()
+    subject, lines = split_subject([line.rstrip() for line in text.strip().splitlines()])
+    body = _body(lines, subject)
+    if not _CONTENT.search(body):
+        body = _body([line.lstrip("> \t") for line in lines], subject)
+    message = f"{mask(subject)}\n\n{body}".strip()
     return _BLANK_LINES.sub("\n\n", without_reply_marks(message))
+
+
+def _body(lines: list[str], subject: str) -> str:
+    messages = (mask("\n".join(message)).split("\n") for message in own_messages(lines, subject))
+    return "\n\n".join("\n".join(without_signature(message)) for message in messages)

@@ -13,6 +13,7 @@ _OTHERS = word_set("""
     supersedes precedence disclaimer кому копия дата отправлено 收件人 抄送 发送时间 日期 时间
     an gesendet datum à envoyé para enviado fecha
 """)
+_PREFIXES = ("x-", "return-", "reply-", "in-reply-", "delivered-", "message-", "mime-", "content-")
 _FIELD = re.compile(r"\s{0,8}\*?((?:От кого|[^\W\d][\w.-]{0,40}+)) ?[:：]\*?(.*)")
 _REPLY_MARKS = re.compile(
     r"(?:\s*+(?:re|fwd?|aw|wg|отв|ответ|пересл|回复|答复|转发)(?:\[\d+\]|\^\d)? ?[:：])++\s*", re.I
@@ -48,7 +49,9 @@ def read_headers(lines: list[str], start: int) -> Headers:
     while end < len(lines):
         line = lines[end]
         field = _FIELD.match(line)
-        if field and _is_header(field[1], among=len(fields)):
+        if field and (
+            _is_header(field[1], len(fields)) or (len(fields) > 1 and _is_followed(lines, end))
+        ):
             name = field[1].lower().replace(" ", "")
             if name in _SENDER and name in fields:
                 break
@@ -63,11 +66,18 @@ def read_headers(lines: list[str], start: int) -> Headers:
     is_mail = subjects or (len(fields) > 1 and any("@" in value[0] for value in fields.values()))
     if not is_mail:
         return Headers(start, "", has_sender=False)
-    return Headers(end, " ".join(subjects), len(fields) > 1 and not _SENDER.isdisjoint(fields))
+    subject = " ".join(subjects + fields.get("summary", []))
+    return Headers(end, subject, len(fields) > 1 and not _SENDER.isdisjoint(fields))
+
+
+def _is_followed(lines: list[str], index: int) -> bool:
+    """A field of any name is a header when a known one comes next."""
+    field = _FIELD.match(lines[index + 1]) if index + 1 < len(lines) else None
+    return field is not None and _is_header(field[1], among=0)
 
 
 def _is_header(name: str, among: int) -> bool:
     name = name.lower().replace(" ", "")
     if name in _SUBJECT or name in _SENDER or name in _OTHERS:
         return True
-    return "-" in name and (among > 0 or name.startswith(("x-", "return-", "delivered-", "m")))
+    return name.startswith(_PREFIXES) or (among > 1 and "-" in name)

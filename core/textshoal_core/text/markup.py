@@ -38,10 +38,12 @@ def without_markup(text: str) -> str:
 def _without_tags(text: str) -> str:
     if "<" not in text:
         return text
-    text = _DECLARATION.sub("", text)
+    opens_with_a_tag = text.lstrip().startswith("<")
+    if "</" in text or (opens_with_a_tag and text.rstrip().endswith(">")):
+        text = _DECLARATION.sub("", text)
     tags = list(_TAG.finditer(text))
     partners = _pair_up(tags)
-    is_page = bool(partners) or text.lstrip().startswith("<")
+    is_page = bool(partners) or opens_with_a_tag
     pieces, position, hidden_until, quote_depth = [], 0, -1, 0
     for index, tag in enumerate(tags):
         name = tag[2].lower()
@@ -82,7 +84,7 @@ def _formats_alone(tag: re.Match[str], in_page: bool) -> bool:
     after = tag.string[tag.end() : tag.end() + 1]
     stands_as_a_word = before in ("", " ", "`", '"', "(") and after in set(' `"?.,)')
     if name == "br":
-        return in_page or not stands_as_a_word
+        return in_page or not stands_as_a_word or tag.string.startswith("<", tag.end() + 1)
     if in_page and (tag[1] or "=" in tag[3]):
         return True
     if name == "img" and "src=" in tag[3].lower():

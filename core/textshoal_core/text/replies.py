@@ -9,16 +9,21 @@ from textshoal_core.text.headers import (
     without_reply_marks,
 )
 
-_QUOTE = re.compile(r"\s{0,8}(?:[|:#] ?)?>(?!=)|\s{0,4}[A-Z]{2,3}> |[|:}] (?=.*[a-z])(?!.*\|)")
+_QUOTE = re.compile(r"\s{0,8}(?:[|:#] ?)?>(?!=|>> )")
+# These also start prompts and code, so they mark a quote only after a quote or an attribution.
+_POSSIBLE_QUOTE = re.compile(r"\s{0,8}(?:[A-Z]{1,3}>|>>> |[|:}#](?: |$))")
+_NEWS_ATTRIBUTION = re.compile(
+    r"\s*In (?:article|message) <?\S+@|(?=.*\w@\w).*\b(?:writes|wrote):$"
+)
 _WROTE = re.compile(
     r"(?:\b(?:wrote|writes|said|says|пишет|писала?|написала?|(?:на)?писал\(а\)|a écrit|escribió)"
-    r"|写道|寫道|\bschrieb\b.{0,100}|@.{0,80}|\bwrites? in .{0,80}) ?(?:[:：]|\.\.\.)$|\bwr(?:ote|ites)$",
+    r"|写道|寫道|\bschrieb\b.{0,100}|@[\w.-]+>|\bwrites? in .{0,80}) ?(?:[:：]|\.\.\.)$|\bwr(?:ote|ites)$",
     re.I,
 )
 _ATTRIBUTION_START = re.compile(
-    r"\s*(?:On .{0,30}\d|In (?:article|message|<)|Am .{0,9}\d|Le .{0,9}\d|在 ?\d)"
+    r"\s*(?:On .{0,30}\d|In (?:(?:a previous )?article|message|<)|(?:Am|Le|El) .{0,9}\d|在 ?\d)"
 )
-_TIME_OR_ADDRESS = re.compile(r"\d:\d\d|\w@\w|\b(?:19|20)\d\d(?!\d)")
+_TIME_OR_ADDRESS = re.compile(r"\d:\d\d|\w@\w|(?:19|20)\d\d(?:,|年| г)")
 _DATED_START = re.compile(r"\s*(?:(?:On|Am|Le|El) |在|\d|(?:пн|вт|ср|чт|пт|сб|вс),)")
 _RULE = r"[-_=* —]*+"
 _ORIGINAL = re.compile(
@@ -38,10 +43,6 @@ _POINTS_BELOW = re.compile(
 _LONGEST_ATTRIBUTION = 200
 
 
-def is_quoted(line: str) -> bool:
-    return bool(_QUOTE.match(line))
-
-
 def split_subject(lines: list[str]) -> tuple[str, list[str]]:
     """The subject, if the text starts with mail headers, and the lines that follow them."""
     headers = read_headers(lines, 0)
@@ -49,30 +50,45 @@ def split_subject(lines: list[str]) -> tuple[str, list[str]]:
 
 
 def own_messages(lines: list[str], subject: str) -> list[list[str]]:
-    """The sender's lines, then those of each message that they forward, which is their point."""
+    """The sender's lines, then those of each message that they pass on, which is their point."""
     messages: list[list[str]] = [[]]
-    wanted = is_forward(subject) or (bool(lines) and is_forward(lines[0]))
+    forwards = is_forward(subject) or (bool(lines) and is_forward(lines[0]))
+    quoted = _quoted_lines(lines)
     index = 0
     while index < len(lines):
         line = lines[index]
-        if is_quoted(line):
-            _drop_attribution(messages[-1])
+        if quoted[index]:
+            if index and not quoted[index - 1]:
+                _drop_attribution(messages[-1])
         elif boundary := _boundary(lines, index):
-            index, inner_subject = boundary
-            if _FORWARDED.match(line):
-                wanted = True
-            elif not (wanted or _quote_follows(lines, index) or _needs_the_thread(messages[-1])):
-                break
-            if _quote_follows(lines, index):
+            body, inner_subject = boundary
+            index = _next_written(lines, body)
+            # A marked quote ends where its marks do, so answers may stand between or below.
+            if index < len(lines) and quoted[index]:
                 continue
-            wanted = False
-            repeated = without_reply_marks(inner_subject) == without_reply_marks(subject)
-            messages.append([] if repeated else [without_reply_marks(inner_subject)])
+            if not (forwards or _FORWARDED.match(line) or _needs_the_thread(messages[-1])):
+                break
+            forwards = False
+            title = without_reply_marks(inner_subject)
+            messages.append([title] if title and title != without_reply_marks(subject) else [])
             continue
         elif line or (messages[-1] and messages[-1][-1]):
             messages[-1].append(line)
         index += 1
-    return messages
+    return [[line for line in message if not _is_news_attribution(line)] for message in messages]
+
+
+def _quoted_lines(lines: list[str]) -> list[bool]:
+    flags, in_thread = [], False
+    for line in lines:
+        is_quoted = bool(_QUOTE.match(line) or (in_thread and _POSSIBLE_QUOTE.match(line)))
+        in_thread = in_thread or is_quoted or line.endswith(("wrote:", "writes:"))
+        flags.append(is_quoted)
+    return flags
+
+
+def _is_news_attribution(line: str) -> bool:
+    return "@" in line and len(line) <= _LONGEST_ATTRIBUTION and bool(_NEWS_ATTRIBUTION.match(line))
 
 
 def _boundary(lines: list[str], index: int) -> tuple[int, str] | None:
@@ -93,7 +109,7 @@ def _boundary(lines: list[str], index: int) -> tuple[int, str] | None:
 
 
 def _is_dated_attribution(line: str) -> bool:
-    """ "On Monday your agent wrote:" is prose; a mail program adds a time, year or address."""
+    """A customer may write "On Monday your agent wrote:"; a mail program adds a time or address."""
     return bool(_WROTE.search(line) and _TIME_OR_ADDRESS.search(line))
 
 
@@ -101,12 +117,6 @@ def _next_written(lines: list[str], index: int) -> int:
     while index < len(lines) and not lines[index]:
         index += 1
     return index
-
-
-def _quote_follows(lines: list[str], index: int) -> bool:
-    """A marked quote ends where its marks do, so answers may stand between or below."""
-    index = _next_written(lines, index)
-    return index < len(lines) and is_quoted(lines[index])
 
 
 def _needs_the_thread(message: list[str]) -> bool:

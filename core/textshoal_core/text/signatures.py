@@ -16,9 +16,11 @@ _SIGN_OFF = re.compile(
     re.I,
 )
 _DEVICE = re.compile(
-    r"(?:^|(?<=[.!?。！？]))\s?(?:(?:sent (?:from|via|with) (?:my )?|get |отправлено (?:с|из) (?:моего )?)"
+    r"(?:^|(?<=[.!?。！？]))\s?(?:"
+    r"(?:sent (?:from|via|with) (?:my )?|get (?=outlook)|отправлено (?:с|из) (?:моего )?)"
     r"(?:iphone|ipad|android|samsung|galaxy|blackberry|huawei|outlook for|(?:yahoo |proton ?)?mail"
-    r"|(?:mobile |smart)?phone|mobile|мобильной|почты|устройства)(?: (?!but|and|и )[\w.]{1,12}){0,3}"
+    r"|(?:mobile |smart)?phone|mobile|мобильной|почты|устройства)"
+    r"(?: (?!but|and|и )[\w.]{1,12}){0,3}"
     r"|(?:发自|来自)我的 ?(?:iphone|ipad|\w{0,4}手机)|从我的 ?\w{2,8} ?发送)\.?$",
     re.I,
 )
@@ -31,6 +33,7 @@ _DISCLAIMER = re.compile(
     re.I,
 )
 _RULER = re.compile(r"[\W_]{4,}")
+_COLUMN_GAP = re.compile(r"\t|   | \| ")
 _WORD = re.compile(r"[^\W\d_]+")
 _LINK = re.compile(r"(?:https?://|www\.)\S+")
 _PROSE = word_set("""
@@ -68,30 +71,33 @@ def _without_footers(lines: list[str]) -> list[str]:
     for line in lines:
         in_disclaimer = bool(line) and (in_disclaimer or bool(kept and _DISCLAIMER.match(line)))
         if not in_disclaimer:
-            kept.append(line if len(line) > 70 else without_device_note(line))
+            kept.append(without_device_note(line))
     return kept
 
 
 def _signature_length(line: str, following: list[str], after_a_gap: bool) -> int | None:
     """If a signature starts at `line`, how many of the following lines belong to it."""
-    if line.strip() in ("--", "—", "__") or _RULER.fullmatch(line):
-        is_standard = line.strip() == "--"
-        opening = [row for row in following if not _RULER.fullmatch(row)][:1]
-        has_contact = any(PLACEHOLDER in row and _is_detail(row) for row in following)
-        if has_contact and (is_standard or all(map(_is_detail, opening))):
-            return _before_postscript(following)
-        return _named_block(following) or None if is_standard else None
+    if line.strip() == "--":
+        return _delimited_length(following)
     if sign_off := _SIGN_OFF.match(line):
         if not sign_off["name"]:
-            return _named_block(following)
+            length = _named_block(following)
+            return length if length or not following else None
         return _details(following) if _is_name(sign_off["name"]) else None
-    is_card = after_a_gap and _details(following) == len(following) and _is_detail(line)
-    if (
-        is_card
-        and _is_name(line.split(PLACEHOLDER)[0])
-        and PLACEHOLDER in line + "".join(following)
-    ):
-        return len(following)
+    # With no delimiter or sign-off, only a name above contact details is a signature.
+    if (after_a_gap or _RULER.fullmatch(line) or line.startswith("-")) and following:
+        block = [line, *following][: _named_block([line, *following])]
+        if len(block) > 1 and any(PLACEHOLDER in row for row in block):
+            return len(block) - 1
+    return None
+
+
+def _delimited_length(lines: list[str]) -> int | None:
+    """Below "--", a block that opens with a name or address may also hold a motto."""
+    opening = next((line for line in lines if not _RULER.fullmatch(line)), "")
+    column = _COLUMN_GAP.split(opening)[0]
+    if _named_block([column]) or (PLACEHOLDER in column and _is_detail(column)):
+        return _before_postscript(lines)
     return None
 
 
@@ -101,9 +107,13 @@ def _before_postscript(lines: list[str]) -> int:
 
 
 def _named_block(lines: list[str]) -> int:
-    if lines and _SIGN_OFF.match(lines[0]) and _is_detail(lines[0]):
+    """How many leading lines are a name and its details."""
+    if not lines:
+        return 0
+    if _RULER.fullmatch(lines[0]) or (_SIGN_OFF.match(lines[0]) and _is_detail(lines[0])):
         return 1 + _named_block(lines[1:])
-    return _details(lines) if lines and _is_name(lines[0].split(PLACEHOLDER)[0]) else 0
+    name = lines[0].split(PLACEHOLDER)[0]
+    return _details(lines) if _is_name(name) or (not name and _is_detail(lines[0])) else 0
 
 
 def _details(lines: list[str]) -> int:
@@ -112,7 +122,7 @@ def _details(lines: list[str]) -> int:
 
 def _is_name(text: str) -> bool:
     name = re.split(r"[,|(<]", text, maxsplit=1)[0].strip(" -—~\t")
-    if not name or not _is_detail(text) or any(map(str.isdigit, name)):
+    if not name or not _is_detail(text) or any(map(str.isdigit, name)) or ":" in name:
         return False
     if ALL_HAN.match(name):
         return bool(_CHINESE_NAME.fullmatch(name.split()[0]))
@@ -129,5 +139,7 @@ def _is_detail(line: str) -> bool:
     if "?" in line or _CHINESE_PROSE.search(line) or line.upper().startswith("P.S"):
         return False
     lower_case = sum(word.islower() and len(word) > 2 for word in words)
-    most = 0 if line.endswith((".", "!")) else 2
+    # Russian job titles are in lower case; an English line in lower case is a remark.
+    is_remark = line.endswith((".", "!")) or (len(words) > 1 and "a" <= line[0] <= "z")
+    most = 0 if is_remark and PLACEHOLDER not in line else 2
     return lower_case <= most and _PROSE.isdisjoint(word.lower() for word in words)

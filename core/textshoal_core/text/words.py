@@ -18,7 +18,7 @@ def _word_pattern(letter: str) -> str:
     """Splits as GloVe does ("u.s.", "3.5", "john" "'s"), but keeps technical names whole."""
     end = f"(?!{letter})"
     return rf"""
-        (?:[a-z]\.){{2,}}+{end}
+        (?:[a-z]\.){{2,6}}+{end}
       | (?:[etx]-(?=[a-z]{{3}}))? {letter}++
         (?: (?=[_.,'+\#&])
             (?: _{letter}++ | (?<=[0-9])[.,][0-9]{letter}*+ | \.(?:js|net|io|com|org){end}
