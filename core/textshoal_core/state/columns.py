@@ -11,6 +11,9 @@ from textshoal_core.arrays import Bools, Floats, Ints
 
 Objects = NDArray[np.object_]
 
+# A cluster's anchor follows its mean until this many documents have shown where the topic lies.
+SETTLED = 100
+
 
 def objects(items: Sequence[Any]) -> Objects:
     return np.fromiter(items, dtype=object, count=len(items))
@@ -84,9 +87,15 @@ class Shapes(Columns):
 
 @dataclass(frozen=True)
 class Pool(Columns):
-    """Outliers that wait for company, oldest first. `records` is each one's place in the stream."""
+    """Documents that fit badly and wait for company, oldest first.
+
+    `records` is each one's place in the stream, and `misfits` its squared distance from the
+    nearest centre, in radii. `unplaced` marks those that are stored as outliers.
+    """
 
     features: Floats
+    misfits: Floats
+    unplaced: Bools
     records: Ints
     fingerprints: Ints
     record_keys: Objects
@@ -95,4 +104,5 @@ class Pool(Columns):
     @classmethod
     def empty(cls, width: int) -> "Pool":
         none = np.zeros(0, dtype=np.int64)
-        return cls(np.zeros((0, width), dtype=np.float32), none, none, objects([]), objects([]))
+        features = np.zeros((0, width), dtype=np.float32)
+        return cls(features, np.zeros(0), none > 0, none, none, objects([]), objects([]))

@@ -26,13 +26,16 @@ class Clock:
 class Scale:
     """The space's measure: a model's usual `radius`, or else what the stream has shown.
 
-    `background` is the squared distance between unrelated documents, from `pairs` of them.
+    That is the `mean` and the `mean_square` length of about the latest `documents` vectors.
     """
 
     spherical: bool
     radius: float | None = None
-    background: float = 0
-    pairs: int = 0
+    mean: list[float] = field(default_factory=list)
+    mean_square: float = 0
+    documents: int = 0
+    usual_misfit: float = 0.65
+    members_measured: int = 0
 
     def directions(self, means: Floats) -> Floats:
         """The centres that these means stand for."""

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from textshoal_core.clustering.centres import Centres
-from textshoal_core.state.columns import Shapes, Tally
+from textshoal_core.state.columns import SETTLED, Shapes, Tally
 from textshoal_core.state.draft import commonest_terms
 from textshoal_core.state.learned import LearnedState, Scale
 from textshoal_core.state.records import Profile, Sample
@@ -40,14 +40,14 @@ def trained_state(
     ordered = [clusters[cluster_id] for cluster_id in range(len(centres.ids))]
     sizes = [cluster.size for cluster in ordered]
     allowance = exemplar_allowance(len(ordered))
+    weights = np.array(sizes, dtype=int)[centres.ids]
+    shapes = Shapes.starting(centres.ids, centres.vectors, centres.radii, weights)
     return replace(
         LearnedState.empty(centres.vectors.shape[1], centres.spherical),
         scale=Scale(centres.spherical, float(np.median(centres.radii)) if ordered else None),
         profiles=tuple(_profile(cluster, allowance, now) for cluster in ordered),
         tally=Tally.starting(sizes, at=now, record=0, age=0),
-        shapes=Shapes.starting(
-            centres.ids, centres.vectors, centres.radii, np.array(sizes, dtype=int)[centres.ids]
-        ),
+        shapes=replace(shapes, support=np.maximum(shapes.support, SETTLED)),
     )
 
 

@@ -6,6 +6,7 @@ from hashlib import blake2b
 import numpy as np
 
 from textshoal_core.arrays import Bools, Ints
+from textshoal_core.state.draft import Draft
 from textshoal_core.state.records import Sample
 
 DOCUMENTS_REMEMBERED = 30_000
@@ -16,7 +17,9 @@ def fingerprints_of(samples: Sequence[Sample]) -> Ints:
     return np.frombuffer(b"".join(digests), dtype="<i8")
 
 
-def first_sightings(fingerprints: Ints, recent: Ints) -> Bools:
+def first_sightings(draft: Draft, fingerprints: Ints) -> Bools:
+    """Which documents are new. They are remembered from now on."""
+    recent = draft.recent_documents
     distinct, firsts = np.unique(fingerprints, return_index=True)
     # Sieving by the low bits first spares a small batch the sorting of all recent documents.
     sieve = np.zeros(1 << 16, dtype=bool)
@@ -24,8 +27,11 @@ def first_sightings(fingerprints: Ints, recent: Ints) -> Bools:
     known = np.isin(distinct, recent[sieve[recent.astype(np.uint16)]])
     is_first = np.zeros(len(fingerprints), dtype=bool)
     is_first[firsts[~known]] = True
+    draft.recent_documents = np.append(recent, fingerprints[is_first])[-DOCUMENTS_REMEMBERED:]
     return is_first
 
 
-def remember(recent: Ints, fingerprints: Ints) -> Ints:
-    return np.concatenate([recent, fingerprints])[-DOCUMENTS_REMEMBERED:]
+def last_sightings(fingerprints: Ints) -> Bools:
+    is_last = np.zeros(len(fingerprints), dtype=bool)
+    is_last[np.unique(fingerprints[::-1], return_index=True)[1]] = True
+    return is_last[::-1]

@@ -1,0 +1,63 @@
+"""The bounded pool of documents that fit no cluster well."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from textshoal_core.arrays import Bools, Floats, Ints
+from textshoal_core.state.columns import Pool, objects
+from textshoal_core.state.draft import Draft
+from textshoal_core.state.learned import LearnedState
+from textshoal_streaming.learner.geometry import squared_distances
+
+OUTLIERS_KEPT = 1000
+DOUBTFUL_KEPT = 400
+
+
+def admit(draft: Draft, arrivals: Pool, superseded: Ints) -> None:
+    """Add the arrivals. Earlier versions of edited documents, and then the oldest, make way."""
+    pool = draft.pool
+    kept = ~np.isin(pool.fingerprints, superseded)
+    for is_outlier, limit in ((True, OUTLIERS_KEPT), (False, DOUBTFUL_KEPT)):
+        rows = np.flatnonzero(kept & (pool.unplaced == is_outlier))
+        excess = len(rows) + (arrivals.unplaced == is_outlier).sum() - limit
+        kept[rows[: max(excess, 0)]] = False
+    if not kept.all():
+        pool = pool.take(kept)
+    if len(arrivals):
+        samples = objects([sample.shortened() for sample in arrivals.samples])
+        pool = pool.joined(replace(arrivals, samples=samples))
+    draft.pool = pool
+
+
+def drawn_to(draft: Draft, shape_ids: Ints) -> Ints:
+    """The places in the pool that one of these shapes now fits better than any did before."""
+    shapes, pool, scale = draft.shapes, draft.pool, draft.scale
+    rows = np.flatnonzero(np.isin(shapes.ids, shape_ids))
+    if not len(rows):
+        return rows
+    centres = scale.directions(shapes.means[rows])
+    misfits = squared_distances(pool.features, centres, scale.spherical) / shapes.radii[rows] ** 2
+    return np.flatnonzero(misfits.min(axis=1) < np.minimum(pool.misfits, 1))
+
+
+def update(draft: Draft, places: Ints, misfits: Floats, leaving: Bools) -> None:
+    pool = replace(
+        draft.pool, misfits=draft.pool.misfits.copy(), unplaced=draft.pool.unplaced.copy()
+    )
+    pool.misfits[places] = misfits
+    pool.unplaced[places] &= misfits > 1
+    if leaving.any():
+        pool = pool.take(np.delete(np.arange(len(pool)), places[leaving]))
+    draft.pool = pool
+
+
+def note_verdicts(state: LearnedState, batch_start: int) -> LearnedState:
+    """The batch is stored as the final state assigns it, which a step could only foresee."""
+    pool = state.pool
+    latest = pool.records >= batch_start
+    if not latest.any():
+        return state
+    unplaced = pool.unplaced.copy()
+    unplaced[latest] = state.centres.assign(pool.features[latest]).is_outlier
+    return replace(state, pool=replace(pool, unplaced=unplaced))

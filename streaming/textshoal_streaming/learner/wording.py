@@ -1,0 +1,98 @@
+"""Keywords, labels, exemplars and examples follow a cluster's documents."""
+
+from collections import Counter, defaultdict
+from dataclasses import replace
+
+import numpy as np
+
+from textshoal_core.arrays import Floats, Ints
+from textshoal_core.naming.examples import pick_examples, snippet
+from textshoal_core.naming.names import name_clusters
+from textshoal_core.naming.terms import terms
+from textshoal_core.state.columns import Pool
+from textshoal_core.state.draft import TERMS_KEPT, Draft, commonest_terms
+from textshoal_core.state.records import Profile, Sample
+from textshoal_core.state.trained import TEXTS_REMEMBERED, exemplar_allowance
+from textshoal_core.text.words import Tokeniser
+
+# A cluster reads about this many texts while its weight turns over once.
+TEXTS_READ = 32
+# Keywords are compared across all clusters, which is too slow for every batch.
+RECORDS_BETWEEN_NAMINGS = 2000
+
+
+class Reader:
+    """Collects a sample of each shape's new documents, and words the clusters once a batch."""
+
+    def __init__(self) -> None:
+        self.samples: dict[int, list[Sample]] = defaultdict(list)
+
+    def offer(self, ids: Ints, weights: Floats, documents: Pool) -> None:
+        lots = (documents.fingerprints >> 16) % 2**24 / 2**24
+        for place in np.flatnonzero(lots * weights < TEXTS_READ).tolist():
+            self.samples[int(ids[place])].append(documents.samples[place].shortened())
+
+    def finish(self, draft: Draft, tokeniser: Tokeniser, batch_start: int) -> None:
+        allowance = exemplar_allowance(len(draft.shapes))
+        shaped = set(draft.shapes.ids.tolist())
+        for shape_id, samples in self.samples.items():
+            owner = int(draft.final_ids[shape_id])
+            holder = shape_id if shape_id in shaped else owner
+            if holder in shaped:
+                exemplars = [*draft.profiles[holder].exemplars, *samples][-allowance:]
+                draft.revise(holder, exemplars=exemplars)
+            latest = samples[-TEXTS_REMEMBERED:]
+            draft.profiles[owner] = _read(draft.profiles[owner], latest, tokeniser)
+        touched = (draft.profiles[draft.final_ids[i]] for i in self.samples)
+        due = batch_start // RECORDS_BETWEEN_NAMINGS < draft.records_seen // RECORDS_BETWEEN_NAMINGS
+        if due or any(2 * p.texts_unnamed > p.texts_read for p in touched):
+            _name(draft)
+
+
+def _read(profile: Profile, samples: list[Sample], tokeniser: Tokeniser) -> Profile:
+    counts: Counter[str] = Counter(profile.term_counts)
+    for sample in samples:
+        counts.update(sorted(terms(sample.text, tokeniser)))
+    kept: dict[str, float] = dict(counts)
+    read = profile.texts_read + len(samples)
+    if len(kept) > 2 * TERMS_KEPT:
+        kept = commonest_terms(kept)
+    if read > 1.25 * TEXTS_REMEMBERED:
+        kept = {term: round(count * TEXTS_REMEMBERED / read, 2) for term, count in kept.items()}
+        read = TEXTS_REMEMBERED
+    unnamed = profile.texts_unnamed + len(samples)
+    return replace(profile, term_counts=kept, texts_read=read, texts_unnamed=unnamed)
+
+
+def _name(draft: Draft) -> None:
+    standing = {i: draft.profiles[i] for i in np.unique(draft.owners).tolist()}
+    stale = {i for i, p in standing.items() if 4 * p.texts_unnamed > p.texts_read}
+    if not stale:
+        return
+    names = name_clusters(
+        {i: profile.term_counts for i, profile in standing.items()},
+        {i: profile.texts_read for i, profile in standing.items()},
+        only=stale,
+        taken=[profile.label for profile in standing.values()],
+    )
+    for cluster_id, name in names.items():
+        profile = standing[cluster_id]
+        still_fits = all(word in name.keywords for word in profile.label.split(", "))
+        draft.revise(
+            cluster_id,
+            keywords=list(name.keywords),
+            label=profile.label if profile.named_by_user or still_fits else name.label,
+            examples=_examples(profile, name.keywords) or profile.examples,
+            texts_unnamed=0,
+        )
+
+
+def _examples(profile: Profile, keywords: tuple[str, ...]) -> list[str]:
+    """The exemplars that say most of the keywords."""
+
+    def relevance(text: str) -> int:
+        opening = text[:200].lower()
+        return sum(keyword in opening for keyword in keywords)
+
+    texts = sorted((sample.text for sample in profile.exemplars), key=relevance, reverse=True)
+    return [snippet(texts[place]) for place in pick_examples(texts, 3)]
