@@ -98,6 +98,10 @@ def test_a_form_keeps_the_message_below_its_contact_details():
     assert BARE in clean(f"New ticket\n------\nAnn Lee\nann@x.org\n{BARE}")
 
 
+def test_a_title_above_an_address_is_the_message_after_a_greeting():
+    assert clean("Hi team,\n\nRefund Request\nann@x.org") == "Hi team,\n\nRefund Request\n***"
+
+
 def test_a_forwarded_message_is_kept_without_its_banner():
     text = f"FYI\n\nBegin forwarded message:\n\nFrom: a@x.org\nSubject: Billing\n\n{BARE}"
     assert clean(text).split() == ["FYI", "Billing", *BARE.split()]

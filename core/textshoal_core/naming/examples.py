@@ -11,9 +11,11 @@ _MOST_SHARED = 0.6
 
 def snippet(text: str) -> str:
     """One short masked line."""
+    line = " ".join(text.split())
+    if not line.isprintable():
+        line = "".join(filter(str.isprintable, line))
     # Masked before it is cut, or half a number would get through.
-    line = mask(" ".join(text.split()))
-    line = "".join(filter(str.isprintable, line[: 2 * _SNIPPET_LENGTH]))
+    line = mask(line)
     if len(line) <= _SNIPPET_LENGTH:
         return line
     cut = line.rfind(" ", _SNIPPET_LENGTH * 3 // 4, _SNIPPET_LENGTH)

@@ -15,6 +15,10 @@ _LABEL_TERMS = 3
 _LABEL_LENGTH = 40
 # A phrase stands for one of its words when it accounts for this share of the word's documents.
 _PHRASE_SHARE = 0.5
+# Counts with this many terms were probably cut, and the rest lie well under the lowest kept.
+_FEWEST_WHEN_CUT = 100
+_UNLISTED_SHARE = 0.1
+_SMOOTHING = 0.5
 _SPACE_IN_CHINESE = re.compile(f"(?<=[{HAN}]) (?=[{HAN}])")
 
 
@@ -51,12 +55,22 @@ def name_clusters(
 
 
 def _totals(counts: Mapping[int, Mapping[str, float]], terms: set[str]) -> dict[str, float]:
-    totals = dict.fromkeys(terms, 0.0)
-    for cluster in sorted(counts):
+    """About how many documents hold each term, in all clusters.
+
+    A term that was cut from a cluster's counts is rare there, not absent. Taking it as absent
+    would make one busy thread's words look more distinctive than the topic's.
+    """
+    unlisted = {cluster: _unlisted_count(counts[cluster]) for cluster in sorted(counts)}
+    totals = dict.fromkeys(terms, sum(unlisted.values()))
+    for cluster, assumed in unlisted.items():
         held = counts[cluster]
         for term in held.keys() & terms:
-            totals[term] += held[term]
+            totals[term] += held[term] - assumed
     return totals
+
+
+def _unlisted_count(held: Mapping[str, float]) -> float:
+    return min(held.values()) * _UNLISTED_SHARE if len(held) >= _FEWEST_WHEN_CUT else 0.0
 
 
 def _scores(
@@ -70,13 +84,21 @@ def _scores(
     least = 1 if most >= 3 else 0
     scores = {}
     for term, inside in held.items():
-        if inside > least:
-            # Smoothed by one document in a cluster's worth, so that a lone cluster ranks by count.
-            outside = (totals[term] - inside + 0.5) / (others + size)
+        if inside > least and _is_cohesive(term, held):
+            # Smoothed, so that a lone cluster ranks its terms by count.
+            outside = (max(totals[term] - inside, 0) + _SMOOTHING) / (others or size)
             lift = inside / size / outside
             if lift > 1:
-                scores[term] = math.sqrt(inside) * math.log(lift)
-    return scores
+                scores[term] = inside * math.log(lift)
+    # A cluster that shares all its words with another is still about them.
+    return scores or {term: inside for term, inside in held.items() if inside > least}
+
+
+def _is_cohesive(term: str, held: Mapping[str, float]) -> bool:
+    """A phrase whose words all stand more often elsewhere is a chance meeting."""
+    if " " not in term:
+        return True
+    return held[term] >= _PHRASE_SHARE * min(held.get(word, 0) for word in term.split())
 
 
 def _keywords(scores: Mapping[str, float], held: Mapping[str, float]) -> list[str]:

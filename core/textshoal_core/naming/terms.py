@@ -13,8 +13,9 @@ _LONGEST_PHRASE = 3
 # A bare number is no content word, so one put in place of punctuation ends a phrase.
 _PHRASE_END = " 0 "
 _PUNCTUATION = re.compile(
-    r"[.,](?!\w)|[;:!?()\[\]{}<>\"|*/=\n\t，。；：！？、（）《》【】“”«»—]| -+ |  "
+    r"[.,](?!\w)|[;:!?()\[\]{}<>\"|*=\n\t，。；：！？、（）《》【】“”«»—]| -+ |  "
 )
+_NEVER_NAMES = word_set("re fw fwd cc inc corp co ltd llc com edu org www ооо")
 _PARTICLES = word_set("up out off")
 
 
@@ -27,8 +28,8 @@ def terms(text: str, tokeniser: Tokeniser) -> set[str]:
     words = words[:_MOST_WORDS]
     found: set[str] = set()
     run: list[str] = []
-    for word, is_content in zip(words, content_flags(words), strict=True):
-        if not is_content:
+    for previous, word, is_content in zip(["", *words], words, content_flags(words), strict=False):
+        if not is_content or word in _NEVER_NAMES or _is_a_unit(word, previous):
             if run and word in _PARTICLES:
                 found.add(f"{run[-1]} {word}")
             run = []
@@ -36,3 +37,8 @@ def terms(text: str, tokeniser: Tokeniser) -> set[str]:
         run = [*run[1 - _LONGEST_PHRASE :], word] if word not in run else [word]
         found.update(" ".join(run[start:]) for start in range(len(run)))
     return {term for term in found if len(term) > 1}
+
+
+def _is_a_unit(word: str, previous: str) -> bool:
+    """A measure word makes no sense without its number: the 寸 of 22寸液晶."""
+    return len(word) == 1 and not word.isascii() and previous[-1:].isdigit()

@@ -33,7 +33,7 @@ _NUMBER = re.compile(
 )
 _SEVEN_DIGITS = re.compile(r"\d(?:\D{0,3}\d){6}")
 _CALLED_A_PHONE = re.compile(
-    r"(?:\b(?:(?:tele)?phone|tel|ph|fax|mobile|cell|call|whatsapp|voice|(?:reach|text) me"
+    r"(?:\b(?:(?:tele)?phone|tel|ph|fax|mobile|cell|call|whatsapp|voice|(?:reach|text) me|my number"
     r"|тел|телефон\w*|моб|\w*звоните)\b|电话|手机|致电|传真|热线)"
     r"(?:\W|\b(?:number|no|is|me|us|at|on|back|мне|на|по|номеру?)\b|号码?|是|为)*$",
     re.IGNORECASE,

@@ -17,7 +17,8 @@ _NEWS_ATTRIBUTION = re.compile(
 )
 _WROTE = re.compile(
     r"(?:\b(?:wrote|writes|said|says|пишет|писала?|написала?|(?:на)?писал\(а\)|a écrit|escribió)"
-    r"|写道|寫道|\bschrieb\b.{0,100}|@[\w.-]+>|\bwrites? in .{0,80}) ?(?:[:：]|\.\.\.)$|\bwr(?:ote|ites)$",
+    r"|写道|寫道|\bschrieb\b.{0,100}|@[\w.-]+>|\bwrites? in .{0,80})"
+    r" ?(?:[:：]|\.\.\.)$|\bwr(?:ote|ites)$",
     re.I,
 )
 _ATTRIBUTION_START = re.compile(
@@ -101,10 +102,8 @@ def _boundary(lines: list[str], index: int) -> tuple[int, str] | None:
         return headers.end, headers.subject
     if _DATED_START.match(line) and _is_dated_attribution(line):
         return index + 1, ""
-    if ":" in line or "：" in line:
-        headers = read_headers(lines, index) if opens_a_message(line) else None
-        if headers and headers.has_sender:
-            return headers.end, headers.subject
+    if opens_a_message(line) and (headers := read_headers(lines, index)).has_sender:
+        return headers.end, headers.subject
     return None
 
 

@@ -42,6 +42,8 @@ _PROSE = word_set("""
 """)
 _CHINESE_PROSE = re.compile(r"[。？！，我你您吗了不没请]|无法|失败|错误|问题|怎么|退款")
 _CHINESE_NAME = re.compile(r".{2,3}|.{0,20}(?:公司|集团|部|经理|团队|中心|先生|女士|敬上)")
+# What follows "Hi team," or "Please add:" is the message, however much it looks like a name.
+_INTRODUCES = (",", ":", "，", "：")
 _MOST_LINES = 12
 
 
@@ -57,6 +59,9 @@ def without_signature(lines: list[str]) -> list[str]:
     # The first line is never a signature, whatever it says.
     candidates = written[1:][-_MOST_LINES - 1 :]
     for place, start in enumerate(candidates):
+        introduced = lines[written[-len(candidates) + place - 1]].endswith(_INTRODUCES)
+        if introduced and not (_SIGN_OFF.match(lines[start]) or lines[start] == "--"):
+            continue
         following = [lines[index].strip() for index in candidates[place + 1 :]]
         length = _signature_length(lines[start], following, after_a_gap=not lines[start - 1])
         if length is not None:

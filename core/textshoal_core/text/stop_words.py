@@ -34,6 +34,7 @@ ENGLISH = word_set("""
     whenever where whereas wherever whether which while who whoever whom whose why will with within
     without won't wont would wouldn't yes yet you your yours yourself 's 're 've 'll 'd 'm e.g. i.e.
     dear hello hey hi oh ok okay pls plz regards sorry thank thanks thx mr mrs
+    able anymore apparently basically certainly completely currently exactly possible simply usually
 """)
 
 _RUSSIAN = word_set("""
@@ -53,6 +54,7 @@ _RUSSIAN = word_set("""
     тогда того тоже только том тому тот ту туда тут ты уж уже хотел хотела хотелось хотим хоть хотя
     хочет хочу чего чей чем чему через что чтоб чтобы чём эта эти этим этих это этого этой этом
     этому этот эту является делать сделать необходимо здравствуйте привет пожалуйста спасибо
+    тобой собой давай давайте некоторые несколько каков какова каковы наверное конечно какими своими
     подскажите скажите добрый але від він вона вони його її які який що щоб це цей чи як також або
 """)
 
