@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from decimal import Decimal
 
 import pyarrow as pa
@@ -21,7 +22,10 @@ _SCHEMA = pa.schema(
     ]
 )
 _NO_NUMBER = frozenset({"", "nan", "null", "none", "na"})
+_LONGEST_NUMBER = 64
 _SPACING = " '’\u00a0\u202f\u2009"
+_FROM_FULL_WIDTH = str.maketrans("．，－＋", ".,-+")
+_ACCOUNTING_MINUS = re.compile(r"^\((.+)\)$|^(.+)-$")
 _UNGROUP = {
     mark: str.maketrans({mark: ".", other: None, "−": "-"} | dict.fromkeys(_SPACING))
     for mark, other in (".,", ",.")
@@ -108,7 +112,7 @@ def number_readings(text: str) -> dict[str, str]:
     return {
         mark: text.translate(_UNGROUP[mark])
         for mark, pattern in _NUMBER_WITH.items()
-        if len(text) <= 64 and pattern.fullmatch(text)
+        if len(text) <= _LONGEST_NUMBER and pattern.fullmatch(text)
     }
 
 
@@ -118,7 +122,11 @@ def _parse_spelled_number(text: str) -> float | None:
     try:
         return None if "_" in text else float(text)
     except ValueError:
-        readings = {float(plain) for plain in number_readings(text).values()}
+        signed = _ACCOUNTING_MINUS.sub(r"-\1\2", text.translate(_FROM_FULL_WIDTH))
+    if signed != text and len(text) <= _LONGEST_NUMBER:
+        with suppress(ValueError):
+            return float(signed)
+    readings = {float(plain) for plain in number_readings(signed).values()}
     if len(readings) > 1:
         raise BadValue(
             "invalid_number",

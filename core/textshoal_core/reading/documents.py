@@ -1,5 +1,6 @@
 """The one reader of local files and folders, for `train`, `assign`, `evaluate` and `produce`."""
 
+import logging
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain
 
@@ -18,7 +19,12 @@ from textshoal_core.reading.rows import (
     to_document,
 )
 from textshoal_core.reading.sources import Source, open_sources
-from textshoal_core.reading.tables import arrow_records, needed_fields, table_format
+from textshoal_core.reading.tables import (
+    arrow_records,
+    check_nested_fields,
+    needed_fields,
+    table_format,
+)
 
 __all__ = [
     "documents_from_arrow",
@@ -28,6 +34,7 @@ __all__ = [
     "table_format",
 ]
 
+log = logging.getLogger(__name__)
 BATCH_ROWS = 10_000
 BATCH_CHARACTERS = 2**23
 _RECORDS_LISTED = 100
@@ -62,6 +69,7 @@ def documents_from_arrow(
 ) -> pa.RecordBatch:
     """One document for each row. `first_row` is the number of the first, for ids and messages."""
     batch = batch.select(needed_fields(columns, batch.schema.names, source))
+    check_nested_fields(batch.schema, columns, source)
     rows = Source(source, source, lambda: enumerate(arrow_records(batch), first_row))
     return to_batch(list(_documents(rows, columns, first_row)), columns.schema)
 
@@ -99,7 +107,9 @@ def _check_fields(
             return
         if index < _RECORDS_LISTED:
             present = (present or {}) | dict.fromkeys(field_names(record))
-    if present is not None:
+    if present is None:
+        log.warning("%s has no rows", shown)
+    else:
         raise missing_column(shown, min(met, key=met.__getitem__), columns, present)
 
 

@@ -1,7 +1,7 @@
 """A file's format, from its name or else its first bytes, and so the way to read its records."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 
 from textshoal_core.errors import TextshoalError
@@ -11,7 +11,7 @@ from textshoal_core.reading.delimited import Delimited, starts_with_header
 from textshoal_core.reading.files import File
 from textshoal_core.reading.json_files import json_records
 from textshoal_core.reading.rows import Record, plain_text_record
-from textshoal_core.reading.sheets import sheet_records
+from textshoal_core.reading.sheets import Cells, sheet_records
 from textshoal_core.reading.spellings import PlainSpellings, Records
 from textshoal_core.reading.tables import table_format, table_records
 
@@ -42,9 +42,7 @@ def file_records(file: File, columns: Columns, every_field: bool) -> Records:
     if file.suffix in _DELIMITED_SUFFIXES or starts_with_header(head, columns):
         table = Delimited(file, columns)
         # Semicolons come from a spreadsheet, which saves every column in one locale.
-        return PlainSpellings(
-            lambda: sheet_records(table.rows(), columns, file.shown), table.separator == ";"
-        ).records
+        return _sheet(table.rows, file, columns, one_locale=table.separator == ";")
     if is_counts_file(file.path):
         return partial(_counted_records, read_counts(file.path), columns)
     return partial(_line_records, file, columns)
@@ -54,8 +52,15 @@ def _workbook_records(file: File, columns: Columns) -> Records:
     # openpyxl takes a while to import, and most inputs are not workbooks.
     from textshoal_core.reading.workbooks import Workbook
 
-    book = Workbook(file, columns)
-    return PlainSpellings(lambda: sheet_records(book.rows(), columns, file.shown), False).records
+    return _sheet(Workbook(file, columns).rows, file, columns, one_locale=False)
+
+
+def _sheet(
+    rows: Callable[[], Iterable[tuple[int, Cells]]], file: File, columns: Columns, one_locale: bool
+) -> Records:
+    return PlainSpellings(
+        lambda: sheet_records(rows(), columns, file.shown), columns, one_locale
+    ).records
 
 
 def _line_records(file: File, columns: Columns) -> Iterator[tuple[int, Record]]:

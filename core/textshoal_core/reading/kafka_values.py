@@ -18,6 +18,7 @@ from textshoal_core.reading.rows import (
     to_batch,
     to_document,
 )
+from textshoal_core.reading.times import MICROSECONDS_IN_RANGE
 
 MAX_VALUE_BYTES = 2**20
 _INPUTS = ("key", "value", "value_size", "topic", "partition", "offset")
@@ -51,12 +52,15 @@ class ValueParser:
         self, key: bytes | None, value: bytes | None, size: int | None, place: str, sent: int | None
     ) -> _Row:
         columns, key_id = self.columns, None
+        sent = sent if sent is not None and sent in MICROSECONDS_IN_RANGE else None
         try:
             key_id = _key_id(key) if self.id_from_key else None
             record = self._record(value, size)
             doc_id, time, text, label, kept, numbers = to_document(record, columns, place)
             if text is None:
                 _check_without_text(record, columns)
+            if time is None and sent is None:
+                raise BadValue("invalid_time", "Kafka's timestamp is absent or out of range.")
         except BadValue as error:
             kept, numbers = [None] * len(columns.keep), [float("nan")] * len(columns.numeric)
             return key_id or place, sent, None, None, kept, numbers, f"{error.code}: {error}"

@@ -28,7 +28,7 @@ def to_document(record: Record, columns: Columns, default_id: str) -> Document:
         _read(record, columns.time, parse_time) if columns.time else None,
         join_texts([_read(record, name, _as_text) for name in columns.text]),
         _read(record, columns.label, _as_name) if columns.label else None,
-        [_read(record, name, _as_string) for name in columns.keep] if columns.keep else [],
+        [_read(record, name, _as_name) for name in columns.keep] if columns.keep else [],
         [_read(record, name, parse_number) for name in columns.numeric] if columns.numeric else [],
     )
 

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, islice
+from itertools import chain, islice, pairwise
 from typing import Any
 
 from textshoal_core.errors import TextshoalError
@@ -11,6 +11,8 @@ from textshoal_core.reading.rows import Record
 
 Cells = Sequence[Any]
 HEAD_ROWS = 50
+# Closes a table that was pasted from Markdown.
+_CODE_FENCE = ["```"]
 
 
 def sheet_records(
@@ -29,7 +31,7 @@ def sheet_records(
     names = _names(header, columns, shown)
     width = len(names)
     for line, cells in chain(head[start + 1 :], rows):
-        if not extent(cells) or cells == header:
+        if not extent(cells) or cells in (header, _CODE_FENCE):
             continue
         if len(cells) > width and extent(cells) > width:
             raise TextshoalError(
@@ -62,13 +64,17 @@ def extent(cells: Cells) -> int:
 
 
 def _first_full_row(rows: Sequence[Cells]) -> int | None:
-    """A title is narrower than the table below it."""
+    """A title is much narrower than the table below it, or set apart by an empty row."""
     extents = [extent(cells) for cells in rows]
     counts = Counter(size for size in extents if size)
     if not counts:
         return None
     usual = max(counts, key=lambda size: (counts[size] * size, size))
-    return next(index for index, size in enumerate(extents) if size >= usual)
+    return next(
+        index
+        for index, (size, below) in enumerate(pairwise([*extents, 0]))
+        if size >= usual or (size * 2 > usual and below > 0)
+    )
 
 
 def _names(header: Cells, columns: Columns, shown: str) -> list[str]:

@@ -10,7 +10,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from functools import cached_property
 
-from textshoal_core.reading.columns import number_readings
+from textshoal_core.reading.columns import Columns, number_readings
 from textshoal_core.reading.rows import Record
 from textshoal_core.reading.times import date_readings
 
@@ -26,7 +26,8 @@ _OTHER = "neither a number nor a date"
 class PlainSpellings:
     """`one_locale` lets a column that settles nothing follow the other columns."""
 
-    def __init__(self, records: Records, one_locale: bool) -> None:
+    def __init__(self, records: Records, columns: Columns, one_locale: bool) -> None:
+        self._verbatim = {name.lower() for name in (*columns.text, columns.id or "id")}
         self._records = records
         self._one_locale = one_locale
 
@@ -39,7 +40,7 @@ class PlainSpellings:
 
     def _plain(self, name: str, cell: str) -> str:
         readings = _readings(cell)
-        if not readings:
+        if not readings or name.lower() in self._verbatim:
             return cell
         proven = self._proven[name]
         if not proven and self._one_locale:

@@ -1,7 +1,7 @@
 """Parquet files and Delta tables."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import UTC, datetime
 from decimal import Decimal
 from pathlib import Path
@@ -11,9 +11,13 @@ import pyarrow as pa
 
 from textshoal_core.errors import TextshoalError
 from textshoal_core.reading.columns import Columns
-from textshoal_core.reading.rows import Record, missing_column
+from textshoal_core.reading.rows import ABSENT, Record, field_names, find, missing_column
 
 _BATCH_ROWS = 1024
+_IN_ORDER = {
+    "datafusion.execution.target_partitions": "1",
+    "datafusion.execution.batch_size": str(_BATCH_ROWS),
+}
 _ALREADY_JSON = (pa.types.is_string, pa.types.is_large_string, pa.types.is_integer)
 
 
@@ -37,6 +41,18 @@ def needed_fields(columns: Columns, names: Sequence[str], source: str = "The tab
     return list(dict.fromkeys(needed))
 
 
+def check_nested_fields(schema: pa.Schema, columns: Columns, source: str) -> None:
+    """A map's keys are not in the schema, so a table with one is taken on trust."""
+    outline = _outline(schema)
+    absent = [name for name in columns.named if find(outline, name) is ABSENT]
+    if absent and not any("map<" in str(kind) for kind in schema.types):
+        raise missing_column(source, absent[0], columns, field_names(outline))
+
+
+def _outline(fields: Iterable[pa.Field]) -> Record:
+    return {f.name: _outline(f.type) if pa.types.is_struct(f.type) else None for f in fields}
+
+
 def table_records(path: Path, shown: str, columns: Columns | None) -> Iterator[Record]:
     """With `columns`, only the fields that they need."""
     # These take a while to import, and most inputs are not tables.
@@ -49,7 +65,7 @@ def table_records(path: Path, shown: str, columns: Columns | None) -> Iterator[R
             table = DeltaTable(path)
             names = [field.name for field in table.schema().fields]
             fields = needed_fields(columns, names, shown) if columns else names
-            batches = pa.RecordBatchReader.from_stream(table.scan(columns=fields))
+            batches = pa.RecordBatchReader.from_stream(table.scan(fields, session_config=_IN_ORDER))
         else:
             dataset = pyarrow.dataset.dataset(path, format="parquet", partitioning="hive")
             names = dataset.schema.names

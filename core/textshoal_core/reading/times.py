@@ -11,6 +11,10 @@ from textshoal_core.reading.columns import BadValue, quoted
 # What nanosecond timestamps hold, so that every reader of the tables can load them.
 FIRST_YEAR, LAST_YEAR = 1678, 2261
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+MICROSECONDS_IN_RANGE = range(
+    int(datetime(FIRST_YEAR, 1, 1, tzinfo=UTC).timestamp()) * 10**6,
+    int(datetime(LAST_YEAR + 1, 1, 1, tzinfo=UTC).timestamp()) * 10**6,
+)
 _LONGEST = 80
 _NUMBER = re.compile(r"-?\d+(\.\d+)?")
 _COMPACT = re.compile(r"((?:19|20)\d{6})(\d{6})?")

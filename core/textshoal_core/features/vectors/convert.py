@@ -39,7 +39,8 @@ def vectors_folder(
         )
     if not path.is_file():
         raise TextshoalError(
-            f"--vectors {path} is not a file. Give a word2vec, GloVe, fastText .vec or Tencent file."
+            f"--vectors {path} is not a file. "
+            "Give a word2vec, GloVe, fastText .vec or Tencent file."
         )
     source = fingerprint(_RECIPE, file_identity(path))
 

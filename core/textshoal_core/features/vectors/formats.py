@@ -91,7 +91,9 @@ def _split_row(line: bytes, width: int) -> tuple[bytes, bytes]:
     if line[:1].isspace() and len(fields) == width:
         return b" ", line
     surplus = len(fields) - width
-    is_phrase = surplus > 1 and not re.fullmatch(rb"-?\d+\.\d+\S*", fields[surplus - 1])
+    is_phrase = 1 < surplus < len(fields) and not re.fullmatch(
+        rb"-?\d+\.\d+\S*", fields[surplus - 1]
+    )
     start = surplus if is_phrase else 1
     return b" ".join(fields[:start]), b" ".join(fields[start:])
 

@@ -23,7 +23,7 @@ def word_hashes(words: Iterable[str]) -> Ints:
 
 
 def write_index(folder: Path, hashes: Ints) -> None:
-    """`hashes` has one for each row. Of equal words the first wins: files list common ones first."""
+    """One hash for each row. Of equal words the first wins: files list common ones first."""
     unique, first_rows = np.unique(hashes, return_index=True)
     np.save(folder / _HASHES, unique)
     np.save(folder / _ROWS, first_rows.astype(np.int32))

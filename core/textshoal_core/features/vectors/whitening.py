@@ -44,4 +44,6 @@ class Whitening:
             return None
         spreads = np.sqrt(variances.clip(min=_VARIANCE_FLOOR * variances.max()))
         # Turning back to the file's own axes keeps max pooling meaningful.
-        return centre, (axes / spreads) @ axes.T
+        matrix = (axes / spreads) @ axes.T
+        # At this scale the affinities of attention pooling are about the size of cosines.
+        return centre, matrix / len(centre) ** 0.25
