@@ -1,4 +1,4 @@
-"""The learned map from a document's embedding, words and numbers to the space of the centres."""
+"""The map from a document's embedding, words and numbers to the space of the centres."""
 
 import json
 from dataclasses import dataclass
@@ -9,17 +9,52 @@ import numpy as np
 from textshoal_core.arrays import Floats, unit_rows
 from textshoal_core.clustering.terms import Vocabulary, Words
 
+# Together, the numeric columns vary about half as much as the text does between clusters.
+_NUMBERS_WEIGHT = 0.4
+_LARGEST_NUMBER = 1e6
+_SETTINGS, _ARRAYS = "feature_map.json", "feature_map.npz"
+
+
+@dataclass(frozen=True)
+class Whitening:
+    """Shrinks the directions in which documents of one cluster differ. It drops none."""
+
+    mean: Floats
+    matrix: Floats
+
+    def apply(self, embeddings: Floats) -> Floats:
+        return unit_rows((embeddings - self.mean) @ self.matrix)
+
 
 @dataclass(frozen=True)
 class TextMap:
+    """`term_votes` has a row for each term: how much it speaks for each trained cluster."""
+
+    whitening: Whitening
     vocabulary: Vocabulary
-    word_basis: Floats
-    projection: Floats
-    offset: Floats
+    term_votes: Floats
 
     def apply(self, embeddings: Floats, words: Words) -> Floats:
-        topics = unit_rows(self.vocabulary.weigh(words) @ self.word_basis.astype(np.float64))
-        return unit_rows(np.hstack([embeddings, topics]) @ self.projection - self.offset)
+        whitened = self.whitening.apply(embeddings.astype(np.float64))
+        if not self.term_votes.size:
+            return whitened
+        return join(whitened, self.vocabulary.weigh(words).times(self.term_votes))
+
+
+def join(whitened: Floats, votes: Floats) -> Floats:
+    return unit_rows(np.hstack([whitened, votes]))
+
+
+def weigh_numbers(numbers: Floats, beside_text: bool) -> Floats:
+    """The numeric columns and a constant 1, which keeps a row at the mean from being zero."""
+    rows, count = numbers.shape
+    if not count:
+        return np.zeros((rows, 0), dtype=np.float32)
+    numbers = np.clip(numbers, -_LARGEST_NUMBER, _LARGEST_NUMBER)
+    if beside_text:
+        # The inverse sinh tames a long tail, such as that of prices.
+        numbers = np.arcsinh(numbers) * _NUMBERS_WEIGHT / np.sqrt(count)
+    return np.hstack([numbers, np.ones((rows, 1))]).astype(np.float32)
 
 
 @dataclass(frozen=True)
@@ -33,46 +68,56 @@ class FeatureMap:
     def identity(
         cls, embedding_width: int, number_count: int, *, spherical: bool = True
     ) -> "FeatureMap":
+        """Leaves embeddings as they are; `spherical` says whether they have length one."""
         return cls(embedding_width, number_count, spherical)
 
     @property
     def width(self) -> int:
-        text = len(self.text_map.offset) if self.text_map else self.embedding_width
-        return text + (self.number_count + 1 if self.number_count else 0)
+        votes = self.text_map.term_votes.shape[1] if self.text_map else 0
+        return self.embedding_width + votes + (self.number_count + 1 if self.number_count else 0)
 
     @property
     def uses_words(self) -> bool:
-        return self.text_map is not None and bool(self.text_map.vocabulary.terms)
+        return self.text_map is not None and self.text_map.term_votes.size > 0
 
     @property
     def spherical(self) -> bool:
         return self.unit_text and not self.number_count
 
     def apply(self, embeddings: Floats, words: Words, numbers: Floats) -> Floats:
-        features = self.text_map.apply(embeddings, words) if self.text_map else embeddings
-        if self.number_count:
-            weighed = numbers * 0.3 / np.sqrt(self.number_count)
-            features = np.hstack([features, weighed, np.ones((len(numbers), 1))])
-        features = features.astype(np.float32)
-        if self.embedding_width:
+        """One row a document. A zero embedding means "no features" and gives a zero row."""
+        text = self.text_map.apply(embeddings, words) if self.text_map else embeddings
+        has_text = self.embedding_width > 0
+        features = np.hstack([text, weigh_numbers(numbers, has_text)], dtype=np.float32)
+        if has_text:
             features[~embeddings.any(axis=1)] = 0
         return features
 
     def save(self, folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)
-        shape = [self.embedding_width, self.number_count, self.unit_text]
-        terms = self.text_map.vocabulary.terms if self.text_map else None
-        (folder / "feature_map.json").write_text(json.dumps({"shape": shape, "terms": terms}))
+        settings = {
+            "embedding_width": self.embedding_width,
+            "number_count": self.number_count,
+            "unit_text": self.unit_text,
+            "terms": self.text_map.vocabulary.terms if self.text_map else None,
+        }
+        (folder / _SETTINGS).write_text(json.dumps(settings))
         if text := self.text_map:
-            arrays = (text.vocabulary.idf, text.word_basis, text.projection, text.offset)
-            np.savez(folder / "feature_map.npz", *arrays)
+            np.savez(
+                folder / _ARRAYS,
+                mean=text.whitening.mean,
+                matrix=text.whitening.matrix,
+                idf=text.vocabulary.idf,
+                term_votes=text.term_votes,
+            )
 
     @classmethod
     def load(cls, folder: Path) -> "FeatureMap":
-        saved = json.loads((folder / "feature_map.json").read_text())
-        text_map = None
-        if saved["terms"] is not None:
-            idf, *rest = np.load(folder / "feature_map.npz").values()
-            text_map = TextMap(Vocabulary(saved["terms"], idf), *rest)
-        embedding_width, number_count, unit_text = saved["shape"]
-        return cls(embedding_width, number_count, unit_text, text_map)
+        settings = json.loads((folder / _SETTINGS).read_text())
+        terms = settings.pop("terms")
+        if terms is None:
+            return cls(**settings)
+        with np.load(folder / _ARRAYS) as saved:
+            whitening = Whitening(saved["mean"], saved["matrix"])
+            text_map = TextMap(whitening, Vocabulary(terms, saved["idf"]), saved["term_votes"])
+        return cls(**settings, text_map=text_map)

@@ -1,21 +1,34 @@
-"""Fit the feature map and the centres to a bounded sample."""
+"""Fit the feature map and the centres to a bounded sample. docs/clustering.md has the method."""
 
 from dataclasses import dataclass, replace
 
 import numpy as np
-from sklearn.cluster import KMeans
-from sklearn.neighbors import kneighbors_graph
-from sklearn.utils.extmath import randomized_svd
+from threadpoolctl import threadpool_limits
 
 from textshoal_core.arrays import Floats, Ints, unit_rows
 from textshoal_core.clustering.centres import Centres
-from textshoal_core.clustering.feature_map import FeatureMap, TextMap
+from textshoal_core.clustering.choose_k import MOST_CLUSTERS, Choice, choose_k
+from textshoal_core.clustering.cross_fit import CrossFit
+from textshoal_core.clustering.discriminant import fit_term_votes, fit_whitening
+from textshoal_core.clustering.feature_map import FeatureMap, TextMap, join, weigh_numbers
+from textshoal_core.clustering.graph import Neighbourhood, meaning_axes, neighbour_links, word_axes
+from textshoal_core.clustering.hierarchy import Hierarchy
 from textshoal_core.clustering.radii import calibrate
+from textshoal_core.clustering.sample import Sample
 from textshoal_core.clustering.terms import Vocabulary, Words
+from textshoal_core.errors import TextshoalError
 
 __all__ = ["SAMPLE_SIZE", "Fit", "calibrate", "fit_clustering", "settle"]
 
 SAMPLE_SIZE = 20_000
+LARGEST_K = 2_000
+
+_FEWEST_TO_LEARN_FROM = 30
+_FEWEST_A_CLUSTER_TO_LEARN_FROM = 3
+_PILOT_WORD_WEIGHT = 0.5
+# The graph is averaged afterwards, so it bears more of the words' noise than one document does.
+_GRAPH_WORD_GAIN = 2.2
+_LLOYD_STEPS = 20
 
 
 @dataclass(frozen=True)
@@ -29,27 +42,17 @@ class Fit:
 def fit_clustering(
     embeddings: Floats, words: Words, numbers: Floats, k: int | None, seed: int
 ) -> Fit:
-    count, width = embeddings.shape
-    feature_map = FeatureMap.identity(width, numbers.shape[1])
-    rows = feature_map.apply(embeddings, words, numbers)
-    k = min(k or max(2, round(np.sqrt(count / 8))), len(np.unique(rows, axis=0)))
-    vocabulary = Vocabulary.fit(words)
-    if width and count > 50 and vocabulary.terms:
-        weights = vocabulary.weigh(words)
-        basis = randomized_svd(weights, min(100, count // 10), random_state=seed)[2].T
-        scale = np.diag(np.r_[np.ones(width), np.full(basis.shape[1], 0.4)])
-        text_map = TextMap(vocabulary, basis, scale, np.zeros(len(scale)))
-        feature_map = replace(feature_map, text_map=text_map)
-        rows = feature_map.apply(embeddings, words, numbers)
-    smooth = rows
-    if count > 50:
-        graph = kneighbors_graph(rows, 15, include_self=True)
-        graph = graph.maximum(graph.T)
-        for _ in range(3):
-            smooth = graph @ smooth / np.asarray(graph.sum(axis=1))
-    labels = KMeans(k, n_init=2, random_state=seed).fit_predict(smooth)
-    vectors = np.array([rows[labels == label].mean(axis=0) for label in np.unique(labels)])
-    return Fit(feature_map, calibrate(vectors, rows, feature_map.spherical))
+    """`k` of None chooses it. Fewer distinct documents than `k` give fewer clusters."""
+    _check(len(embeddings), k)
+    seed %= 2**32
+    # One thread, because the order of a sum must not depend on the machine's cores.
+    with threadpool_limits(1):
+        sample, vocabulary = _distinct(embeddings, words, numbers)
+        identity = FeatureMap.identity(embeddings.shape[1], numbers.shape[1])
+        enough = max(_FEWEST_TO_LEARN_FROM, _FEWEST_A_CLUSTER_TO_LEARN_FROM * (k or 0))
+        if len(sample) < enough or k == 1 or not identity.embedding_width:
+            return _fit_plain(sample, identity, k, seed)
+        return _fit_learned(sample, vocabulary, identity, k, seed)
 
 
 def settle(centres: Centres, sums: Floats, counts: Ints) -> Centres:
@@ -58,3 +61,76 @@ def settle(centres: Centres, sums: Floats, counts: Ints) -> Centres:
     means = unit_rows(means) if centres.spherical else means
     vectors = np.where((counts > 0)[:, None], means, centres.vectors)
     return replace(centres, vectors=vectors.astype(np.float32))
+
+
+def _check(size: int, k: int | None) -> None:
+    if not size:
+        raise TextshoalError(
+            "Found 0 documents with usable features; expected at least 1. Check the text column."
+        )
+    if k is not None and not 1 <= k <= LARGEST_K:
+        raise TextshoalError(f"k is {k}; expected 1 to {LARGEST_K}. Pass such a --k, or --k auto.")
+
+
+def _distinct(embeddings: Floats, words: Words, numbers: Floats) -> tuple[Sample, Vocabulary]:
+    """Copies would be each other's only neighbours, and would leak into what is held out."""
+    embeddings = embeddings.astype(np.float32, copy=False)
+    numbers = weigh_numbers(numbers, beside_text=embeddings.shape[1] > 0)
+    first_with: dict[bytes, int] = {}
+    rows = np.hstack([embeddings, numbers])
+    firsts = [first_with.setdefault(row.tobytes(), at) for at, row in enumerate(rows)]
+    kept, copies = np.unique(firsts, return_counts=True)
+    words = [words[at] for at in kept] if embeddings.size else [[] for _ in kept]
+    vocabulary = Vocabulary.fit(words)
+    return Sample(embeddings[kept], vocabulary.weigh(words), numbers[kept], copies), vocabulary
+
+
+def _fit_plain(sample: Sample, identity: FeatureMap, k: int | None, seed: int) -> Fit:
+    features = np.hstack([sample.embeddings, sample.numbers])
+    hierarchy = _hierarchy(features, k, seed)
+    if k or len(sample) == 1:
+        choice = Choice(k or 1)
+    else:
+        choice = choose_k(hierarchy, neighbour_links(features))
+    labels = hierarchy.cut(choice.k, _LLOYD_STEPS)
+    radii = CrossFit.plain(sample, labels, seed).radii(word_weight=0)
+    return Fit(identity, _centres(sample, features, labels, radii), choice.coarser, choice.finer)
+
+
+def _fit_learned(
+    sample: Sample, vocabulary: Vocabulary, identity: FeatureMap, k: int | None, seed: int
+) -> Fit:
+    labels, choice = _partition(sample, k, seed)
+    cross_fit = CrossFit.learned(sample, labels, seed)
+    weight = cross_fit.word_weight()
+    whitening = fit_whitening(sample.embeddings, labels)
+    term_votes = weight * fit_term_votes(sample.terms, labels, labels.max() + 1)
+    if not weight:
+        vocabulary, term_votes = Vocabulary.fit([]), term_votes[:, :0]
+    text = join(whitening.apply(sample.embeddings), sample.terms.times(term_votes))
+    centres = _centres(sample, np.hstack([text, sample.numbers]), labels, cross_fit.radii(weight))
+    feature_map = replace(identity, text_map=TextMap(whitening, vocabulary, term_votes))
+    return Fit(feature_map, centres, choice.coarser, choice.finer)
+
+
+def _partition(sample: Sample, k: int | None, seed: int) -> tuple[Ints, Choice]:
+    """A pilot clustering shows which words matter, and how much. The second graph uses those."""
+    meaning = meaning_axes(sample.embeddings)
+    wording = _PILOT_WORD_WEIGHT * word_axes(sample.terms, seed)
+    pilot = Neighbourhood.build(meaning, wording, sample.numbers)
+    hierarchy = _hierarchy(pilot.smoothed, k, seed)
+    choice = Choice(k) if k else choose_k(hierarchy, pilot.links)
+    cross_fit = CrossFit.learned(sample, hierarchy.cut(choice.k, _LLOYD_STEPS), seed)
+    wording = _GRAPH_WORD_GAIN * cross_fit.word_weight() * cross_fit.held_out_votes()
+    final = Neighbourhood.build(meaning, wording, sample.numbers)
+    return _hierarchy(final.smoothed, k, seed).cut(choice.k, _LLOYD_STEPS), choice
+
+
+def _hierarchy(rows: Floats, k: int | None, seed: int) -> Hierarchy:
+    usual = min(len(rows) // 4, MOST_CLUSTERS)
+    return Hierarchy.build(rows, min(len(rows), max(usual, 2 * (k or 2))), seed)
+
+
+def _centres(sample: Sample, features: Floats, labels: Ints, radii: Floats) -> Centres:
+    vectors = sample.centres(features, labels).astype(np.float32)
+    return Centres(np.arange(len(vectors)), vectors, radii, sample.spherical)

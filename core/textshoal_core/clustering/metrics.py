@@ -72,4 +72,9 @@ def wssse(features: Floats, nearest: Ints) -> float:
 def _grouped(features: Floats, nearest: Ints) -> tuple[Floats, Ints, Ints, Floats]:
     rows = features.astype(np.float64)
     _, labels, sizes = np.unique(nearest, return_inverse=True, return_counts=True)
-    return rows, labels, sizes, cluster_sums(rows, labels, len(sizes)) / sizes[:, None]
+    return rows, labels, sizes, cluster_means(rows, labels)
+
+
+def cluster_means(rows: Floats, labels: Ints) -> Floats:
+    sizes = np.bincount(labels)
+    return cluster_sums(rows, labels, len(sizes)) / np.maximum(sizes, 1, dtype=rows.dtype)[:, None]

@@ -1,18 +1,52 @@
-"""Sublinear TF-IDF over a fixed vocabulary."""
+"""TF-IDF over words and their parts, so that inflected and unseen words still count."""
 
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 
 import numpy as np
 from scipy.sparse import csr_array
 
-from textshoal_core.arrays import Floats
+from textshoal_core.arrays import Floats, Ints
 
 Words = Sequence[Sequence[str]]
 
-MOST_TERMS = 20_000
+MOST_TERMS = 30_000
+# A text's topic is clear long before this, and the fit's cost stays bounded.
+MOST_WORDS = 400
+_PART_LENGTH = 4
+_FIRST_IDEOGRAPH = "\u2e80"
+
+
+def terms_of(word: str) -> list[str]:
+    """The word and its parts: single ideographs, or else runs of four letters."""
+    marked = f"<{word}>"
+    if word >= _FIRST_IDEOGRAPH:
+        return [marked, *word]
+    return [marked, *(marked[at : at + _PART_LENGTH] for at in range(len(word) - 1))]
+
+
+@dataclass(frozen=True)
+class TermMatrix:
+    """Documents by terms, kept as two factors because their product is several times larger."""
+
+    words: csr_array
+    spellings: csr_array
+
+    def __getitem__(self, rows: Ints) -> "TermMatrix":
+        return TermMatrix(self.words[rows], self.spellings)
+
+    def times(self, by_term: Floats) -> Floats:
+        return self.words @ (self.spellings @ by_term)
+
+    def transposed_times(self, by_document: Floats) -> Floats:
+        return self.spellings.T @ (self.words.T @ by_document)
+
+    def column_energy(self) -> Floats:
+        """Each term's sum of squares, but for a part that recurs within a document."""
+        return self.spellings.power(2).T @ self.words.power(2).sum(axis=0)
 
 
 @dataclass(frozen=True)
@@ -22,23 +56,39 @@ class Vocabulary:
 
     @classmethod
     def fit(cls, words: Words) -> "Vocabulary":
-        frequency = Counter(term for document in words for term in set(document))
+        frequency: Counter[str] = Counter()
+        documents_with = Counter(chain.from_iterable(set(row[:MOST_WORDS]) for row in words))
+        for word, count in documents_with.items():
+            for term in set(terms_of(word)):
+                frequency[term] += count
         shared = sorted((-count, term) for term, count in frequency.items() if count > 1)
-        counts = np.array([-count for count, _ in shared[:MOST_TERMS]])
-        idf = np.log((1 + len(words)) / (1 + counts)) + 1
-        return cls([term for _, term in shared[:MOST_TERMS]], idf)
+        terms = [term for _, term in shared[:MOST_TERMS]]
+        counts = np.minimum([frequency[term] for term in terms], len(words))
+        return cls(terms, (1 + np.log(len(words) / counts)).astype(np.float32))
 
     @cached_property
     def _columns(self) -> dict[str, int]:
         return {term: column for column, term in enumerate(self.terms)}
 
-    def weigh(self, words: Words) -> csr_array:
-        known = [[self._columns[w] for w in document if w in self._columns] for document in words]
-        bounds = np.cumsum([0, *map(len, known)])
-        columns = np.array([column for row in known for column in row], dtype=np.int64)
-        shape = (len(words), len(self.terms))
-        matrix = csr_array((np.ones(len(columns)), columns, bounds), shape=shape)
-        matrix.sum_duplicates()
-        matrix.data = (1 + np.log(matrix.data)) * self.idf[matrix.indices]
-        matrix.data /= np.repeat(np.sqrt(matrix.power(2).sum(axis=1)), np.diff(matrix.indptr))
-        return matrix
+    def weigh(self, words: Words) -> TermMatrix:
+        """Sublinear TF-IDF, with rows of about length one."""
+        words = [row[:MOST_WORDS] for row in words]
+        # Sorted, so that a row is summed in the same order in any batch.
+        distinct = sorted(set(chain.from_iterable(words)))
+        counts = _count(words, {word: column for column, word in enumerate(distinct)})
+        counts.data = 1 + np.log(counts.data)
+        spellings = _count([terms_of(word) for word in distinct], self._columns)
+        spellings.data = self.idf[spellings.indices]
+        lengths = np.sqrt(counts.power(2) @ spellings.power(2).sum(axis=1))
+        counts.data /= np.repeat(np.where(lengths > 0, lengths, 1), np.diff(counts.indptr))
+        return TermMatrix(counts, spellings)
+
+
+def _count(rows: Words, columns: dict[str, int]) -> csr_array:
+    known = [[columns[item] for item in row if item in columns] for row in rows]
+    indices = np.fromiter(chain.from_iterable(known), dtype=np.int32)
+    bounds = np.cumsum([0, *map(len, known)], dtype=np.int32)
+    ones = np.ones(len(indices), dtype=np.float32)
+    counts = csr_array((ones, indices, bounds), shape=(len(rows), len(columns)))
+    counts.sum_duplicates()
+    return counts
