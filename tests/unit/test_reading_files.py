@@ -55,6 +55,7 @@ SAVED = {
     '007\t"late, again\nwhy?"\t1,234\t2/1/2024\n008\tcafé "no"\t12.5\t2/13/2024\n',
     "british.csv": CSV.replace("2024-02-01", "01/02/2024").replace("2024-02-13", "13/02/2024"),
     "lines.jsonl": JSON_LINES + "\n",
+    "dates.jsonl": JSON_LINES.replace("2024-02-01", "2/1/2024").replace("2024-02-13", "2/13/2024"),
     "array.json": json.dumps(ROWS),
     "pretty.json": json.dumps(ROWS, indent=2),
     "unnamed": JSON_LINES,
@@ -167,6 +168,11 @@ def test_a_header_is_found_without_knowing_its_names():
     assert next(read_records(["a.csv"])) == {"ref": "1", "body": "late, again"}
     with pytest.raises(TextshoalError, match="line 2: 3 cells under a header of 2"):
         list(read_records([save("b.csv", "ref,body\n1,late, again\n2,lost, again\n")]))
+
+
+def test_a_list_of_ids_is_not_mistaken_for_a_decimal_comma():
+    save("a.csv", 'text,related\nhi,"12,15"\n')
+    assert list(read_records(["a.csv"])) == [{"text": "hi", "related": "12,15"}]
 
 
 def test_a_tsv_without_quoting_keeps_its_quotes():

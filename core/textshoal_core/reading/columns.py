@@ -24,7 +24,7 @@ _SCHEMA = pa.schema(
 _NO_NUMBER = frozenset({"", "nan", "null", "none", "na"})
 _LONGEST_NUMBER = 64
 _SPACING = " '’\u00a0\u202f\u2009"
-_FROM_FULL_WIDTH = str.maketrans("．，－＋", ".,-+")
+_TO_ASCII_MARKS = str.maketrans("．，－−＋", ".,--+")
 _ACCOUNTING_MINUS = re.compile(r"^\((.+)\)$|^(.+)-$")
 _UNGROUP = {
     mark: str.maketrans({mark: ".", other: None, "−": "-"} | dict.fromkeys(_SPACING))
@@ -52,7 +52,7 @@ class Columns(BaseModel):
     label: str | None = None
 
     @property
-    def schema(self) -> pa.Schema:  # type: ignore[override]
+    def schema(self) -> pa.Schema:
         """The schema of a batch of documents."""
         return _SCHEMA
 
@@ -122,7 +122,7 @@ def _parse_spelled_number(text: str) -> float | None:
     try:
         return None if "_" in text else float(text)
     except ValueError:
-        signed = _ACCOUNTING_MINUS.sub(r"-\1\2", text.translate(_FROM_FULL_WIDTH))
+        signed = _ACCOUNTING_MINUS.sub(r"-\1\2", text.translate(_TO_ASCII_MARKS))
     if signed != text and len(text) <= _LONGEST_NUMBER:
         with suppress(ValueError):
             return float(signed)

@@ -38,7 +38,7 @@ def file_records(file: File, columns: Columns, every_field: bool) -> Records:
         return _workbook_records(file, columns)
     head = file.head()
     if file.suffix in _JSON_SUFFIXES or _JSON_START.match(head):
-        return partial(json_records, file)
+        return PlainSpellings(partial(json_records, file), columns, one_locale=False).records
     if file.suffix in _DELIMITED_SUFFIXES or starts_with_header(head, columns):
         table = Delimited(file, columns)
         # Semicolons come from a spreadsheet, which saves every column in one locale.

@@ -1,4 +1,4 @@
-"""A sheet's local spellings (12,5 and 31/01/2024) become plain ones (12.5 and 2024-01-31).
+"""A file's local spellings (12,5 and 31/01/2024) become plain ones (12.5 and 2024-01-31).
 
 Alone, 1,234 and 01/02/2024 could each mean two things, but another cell of the column usually
 settles it. That is done here, while the column is at hand, so that a record means the same
@@ -42,6 +42,9 @@ class PlainSpellings:
         readings = _readings(cell)
         if not readings or name.lower() in self._verbatim:
             return cell
+        # Elsewhere 12,15 may be a list of ids; if it is a number, it needs no help to be read.
+        if not self._one_locale and len(number_readings(cell.strip())) == 1:
+            return cell
         proven = self._proven[name]
         if not proven and self._one_locale:
             proven = self._proven_anywhere
@@ -52,14 +55,14 @@ class PlainSpellings:
     @cached_property
     def _proven(self) -> dict[str, set[str]]:
         """The conventions that each column's cells prove. A clean file never pays this pass."""
-        proven = defaultdict(set)
+        proven: dict[str, set[str]] = defaultdict(set)
         for _, record in self._records():
             for name, cell in record.items():
                 if isinstance(cell, str) and _OTHER not in proven[name] and not cell.isdigit():
                     readings = _readings(cell)
                     if len(readings) == 1:
                         proven[name].update(readings)
-                    elif not readings and len(cell.split()) > 3:
+                    elif not readings and ("," in cell or len(cell.split()) > 3):
                         proven[name].add(_OTHER)
         return proven
 

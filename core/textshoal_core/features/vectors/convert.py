@@ -49,8 +49,8 @@ def vectors_folder(
         for file in converted.iterdir():
             if file.name != MANIFEST:
                 _share(file, folder / file.name)
-        options = {"pooling": pooling, "oov": oov, "user_dict": list(user_dict)}
-        write_manifest(folder, **read_manifest(converted), **options)
+        facts = read_manifest(converted)
+        write_manifest(folder, **facts, pooling=pooling, oov=oov, user_dict=list(user_dict))
 
     return cached_folder("encoders", fingerprint(source, pooling, oov, tuple(user_dict)), build)
 
