@@ -7,7 +7,7 @@ import numpy as np
 from textshoal_core.state.columns import Shapes
 from textshoal_core.state.draft import TERMS_KEPT, Draft
 from textshoal_core.state.learned import LearnedState, final_ids
-from textshoal_core.state.matching import Featuriser, Matching, Side, features_of, match
+from textshoal_core.state.matching import Featuriser, Side, match
 from textshoal_core.state.records import Event
 from textshoal_core.state.trained import EXEMPLARS, TrainedCluster, trained_state
 
@@ -45,23 +45,7 @@ def activate(
     """`featurise` embeds in the incoming model's space, `featurise_current` in the outgoing."""
     if current is None:
         return _first(incoming, now)
-    old = Side.of(current, current.shapes)
-    new = Side.of(incoming, incoming.shapes.take(incoming.shapes.open))
-    matching = match(old, new, featurise, featurise_current)
-    draft, summary = Draft(current, now), Summary()
-    draft.scale = incoming.scale
-    draft.shapes = new.shapes.copy()
-    _inherit_ids(draft, incoming, old, matching, summary)
-    _add_the_rest(draft, incoming, old, matching, summary)
-    _settle_leftovers(draft, old, matching, summary)
-    features = features_of(current.pool.samples.tolist(), featurise, new.shapes.means.shape[1])
-    draft.pool = replace(current.pool, features=features).take(features.any(axis=1))
-    draft.pool_is_checked = False
-    ids = dict(zip(new.shapes.ids.tolist(), draft.owners.tolist(), strict=False))
-    for merged, survivor in incoming.survivors().items():
-        if survivor in ids or merged in ids:
-            ids.setdefault(merged, ids.setdefault(survivor, ids.get(merged, survivor)))
-    return Activation(draft.finish(), draft.events, ids, summary)
+    return _Handover(current, incoming, featurise, featurise_current, now).carry_out()
 
 
 def _first(incoming: LearnedState, now: float) -> Activation:
@@ -73,14 +57,44 @@ def _first(incoming: LearnedState, now: float) -> Activation:
     return Activation(state, events, ids, Summary(added=live))
 
 
-def _inherit_ids(
-    draft: Draft, incoming: LearnedState, old: Side, matching: Matching, summary: Summary
-) -> None:
-    incoming_ids = draft.shapes.ids.copy()
-    draft.shapes.ids[list(matching.heirs.values())] = old.shapes.ids[list(matching.heirs)]
-    for old_row, row in matching.heirs.items():
-        cluster_id = int(old.shapes.ids[old_row])
-        before, after = draft.profiles[cluster_id], incoming.profiles[incoming_ids[row]]
+class _Handover:
+    def __init__(
+        self,
+        current: LearnedState,
+        incoming: LearnedState,
+        featurise: Featuriser,
+        featurise_current: Featuriser,
+        now: float,
+    ) -> None:
+        self.current, self.incoming = current, incoming
+        self.shapes = incoming.shapes.take(incoming.shapes.open)
+        self.old = Side.of(current, current.shapes, featurise_current)
+        self.new = Side.of(incoming, self.shapes, featurise)
+        self.matching = match(self.old, self.new)
+        self.draft = Draft(current, now)
+        self.summary = Summary()
+        self.store_ids = np.zeros(len(self.new.ids), dtype=np.int64)
+
+    def carry_out(self) -> Activation:
+        draft, heirs = self.draft, self.matching.heirs
+        draft.scale, draft.fringe = self.incoming.scale, self.incoming.fringe
+        for old_place, new_place in heirs.items():
+            self._inherit(old_place, new_place)
+        for place in sorted(set(range(len(self.new.ids))) - set(heirs.values())):
+            self._add(place)
+        draft.shapes = replace(self.shapes, ids=self.store_ids[self.new.centres.ids])
+        for place in sorted(set(range(len(self.old.ids))) - set(heirs)):
+            self._settle(place)
+        self._retire_shapeless()
+        features = draft.scale.rounded(self.new.features_of(draft.pool.samples.tolist()))
+        draft.pool = replace(draft.pool, features=features).take(features.any(axis=1))
+        draft.pool_is_checked = False
+        return Activation(draft.finish(), draft.events, self._id_map(), self.summary)
+
+    def _inherit(self, old_place: int, new_place: int) -> None:
+        draft, cluster_id = self.draft, int(self.old.ids[old_place])
+        self.store_ids[new_place] = cluster_id
+        before, after = draft.profiles[cluster_id], self.incoming.profiles[self.new.ids[new_place]]
         draft.profiles[cluster_id] = replace(
             after,
             born_at=before.born_at,
@@ -90,70 +104,73 @@ def _inherit_ids(
             merged_into=before.merged_into,
         )
         owner = int(draft.final_ids[cluster_id])
-        if owner not in summary.kept:
-            summary.kept.append(owner)
+        if owner not in self.summary.kept:
+            self.summary.kept.append(owner)
             draft.record("retrained", owner, outcome="kept")
             draft.hear(owner)
         if draft.profiles[owner].status == "faded":
-            draft.revise(owner, status="active")
-            draft.record("revived", owner)
+            draft.revive(owner)
 
-
-def _add_the_rest(
-    draft: Draft, incoming: LearnedState, old: Side, matching: Matching, summary: Summary
-) -> None:
-    for row in sorted(set(range(len(draft.shapes))) - set(matching.heirs.values())):
-        source = draft.shapes.ids[row]
+    def _add(self, place: int) -> None:
+        draft, source = self.draft, self.new.ids[place]
         profile = replace(
-            incoming.profiles[source], born_at=draft.at, status="active", merged_into=None
+            self.incoming.profiles[source], born_at=draft.at, status="active", merged_into=None
         )
-        cluster_id = draft.new_id(profile, int(incoming.tally.seen[source]))
-        draft.shapes.ids[row] = cluster_id
-        origins = matching.backward[:, row]
-        if origins.max(initial=0) >= 0.5 and int(origins.argmax()) in matching.heirs:
-            parent = int(draft.final_ids[old.shapes.ids[origins.argmax()]])
-            summary.split.append((parent, cluster_id))
+        cluster_id = draft.new_id(profile, int(self.incoming.tally.seen[source]))
+        self.store_ids[place] = cluster_id
+        origins = self.matching.backward[:, place]
+        if origins.max(initial=0) >= 0.5 and int(origins.argmax()) in self.matching.heirs:
+            parent = int(draft.final_ids[self.old.ids[origins.argmax()]])
+            self.summary.split.append((parent, cluster_id))
             draft.record("split", cluster_id, parent=parent)
         else:
-            summary.added.append(cluster_id)
+            self.summary.added.append(cluster_id)
             draft.record("born", cluster_id, reason="trained")
 
+    def _settle(self, place: int) -> None:
+        """A topic with no heir is absorbed by the one that covers it, or else carried over.
 
-def _settle_leftovers(draft: Draft, old: Side, matching: Matching, summary: Summary) -> None:
-    """An old cluster with no heir is merged into the one that covers it, or else carried over."""
-    owners = draft.final_ids[old.shapes.ids]
-    for row in sorted(set(range(len(old.shapes))) - set(matching.heirs)):
-        cluster_id, owner = int(old.shapes.ids[row]), int(owners[row])
+        One that a user named or merged is never absorbed: that would change what they meant.
+        """
+        draft = self.draft
+        owner = int(draft.final_ids[self.old.ids[place]])
         profile = draft.profiles[owner]
-        users_own = profile.named_by_user or (owners == owner).sum() > 1
-        if matching.covered[row] and profile.status == "active" and not users_own:
-            survivor = int(draft.owners[matching.forward[row].argmax()])
-            draft.merge_ids(owner, survivor, reason="retrained")
-            summary.merged.append((owner, survivor))
-        elif matching.covered[row] and draft.owners[matching.forward[row].argmax()] == owner:
-            pass
-        elif _carry(draft, old, matching, row):
-            if profile.status == "active" and owner not in summary.kept + summary.carried:
-                summary.carried.append(owner)
-                draft.record("retrained", owner, outcome="carried")
-            continue
-        if cluster_id not in draft.owners:
-            draft.profiles[cluster_id] = draft.profiles[cluster_id].without_evidence()
-    for owner in np.setdiff1d(owners, draft.owners):
-        if draft.profiles[owner].status == "active":
-            draft.revise(owner, status="faded")
-            draft.record("faded", owner, reason="no features")
+        if self.matching.covered[place] and profile.status == "active":
+            cover = int(draft.final_ids[self.store_ids[self.matching.forward[place].argmax()]])
+            if cover == owner:
+                return
+            if not profile.named_by_user and (draft.final_ids[self.old.ids] == owner).sum() == 1:
+                draft.merge_ids(owner, cover, reason="retrained")
+                self.summary.merged.append((owner, cover))
+                return
+        self._carry(place, owner)
 
+    def _carry(self, place: int, owner: int) -> None:
+        draft, summary = self.draft, self.summary
+        features = self.matching.old_exemplars[self.old.places == place]
+        features = features[features.any(axis=1)]
+        if not len(features):
+            return
+        # An untrained state's radii are set afresh by its next batch.
+        radius = draft.scale.radius or self.shapes.radii.max(initial=0) or 1
+        mean = features.mean(axis=0)
+        shape = Shapes.single(self.old.ids[place], mean, radius, len(features), draft.scale)
+        shape.open[:] = is_active = draft.profiles[owner].status == "active"
+        draft.shapes = draft.shapes.joined(shape)
+        if is_active and owner not in summary.kept + summary.carried:
+            summary.carried.append(owner)
+            draft.record("retrained", owner, outcome="carried")
 
-def _carry(draft: Draft, old: Side, matching: Matching, row: int) -> bool:
-    features = matching.old_exemplars[old.rows == row]
-    features = features[features.any(axis=1)]
-    if not len(features):
-        return False
-    radius = draft.scale.radius or old.shapes.radii[row]
-    ids = old.shapes.ids[[row]]
-    mean = features.mean(axis=0, keepdims=True)
-    shape = Shapes.starting(ids, mean, np.array([radius]), np.array([len(features)]))
-    shape.open[:] = draft.profiles[draft.final_ids[ids[0]]].status == "active"
-    draft.shapes = draft.shapes.joined(shape)
-    return True
+    def _retire_shapeless(self) -> None:
+        draft = self.draft
+        draft.forget_shapeless(self.old.ids)
+        for owner in np.setdiff1d(draft.final_ids[self.old.ids], draft.owners):
+            if draft.profiles[owner].status == "active":
+                draft.fade(owner, reason="no features")
+
+    def _id_map(self) -> dict[int, int]:
+        finals = self.draft.final_ids[self.store_ids].tolist()
+        ids = dict(zip(self.new.ids.tolist(), finals, strict=True))
+        survivors = self.incoming.survivors()
+        ids = {survivors[i]: ids[i] for i in ids if i in survivors} | ids
+        return {i: ids[survivor] for i, survivor in survivors.items() if survivor in ids} | ids

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from textshoal_core.arrays import Bools, Floats, Ints
+from textshoal_core.state.scale import Scale
 
 Objects = NDArray[np.object_]
 
@@ -58,7 +59,8 @@ class Tally(Columns):
 
 @dataclass(frozen=True)
 class Shapes(Columns):
-    """Where clusters lie. Those that a user merged keep a row each, under their own ids.
+    """Where clusters lie. Rows with the same id are one topic. Topics that a user merged keep
+    their own ids here, so that each can be found again in another model.
 
     `weights` counts a mean's documents with decay and `support` without. A mean stays near its
     anchor. Only `open` rows receive documents.
@@ -73,15 +75,23 @@ class Shapes(Columns):
     open: Bools
 
     @classmethod
-    def starting(cls, ids: Ints, means: Floats, radii: Floats, sizes: Ints) -> "Shapes":
+    def starting(
+        cls, ids: Ints, means: Floats, radii: Floats, sizes: Ints, scale: Scale
+    ) -> "Shapes":
         return cls(
             ids=ids.astype(np.int64),
             means=means.astype(np.float32),
-            anchors=means.astype(np.float32),
+            anchors=scale.packed(means).copy(),
             radii=radii.astype(np.float64),
             weights=np.maximum(sizes, 1).astype(np.float64),
             support=np.maximum(sizes, 1).astype(np.int64),
             open=np.ones(len(ids), dtype=bool),
+        )
+
+    @classmethod
+    def single(cls, topic: int, mean: Floats, radius: float, size: int, scale: Scale) -> "Shapes":
+        return cls.starting(
+            np.array([topic]), mean[None], np.array([radius]), np.array([size]), scale
         )
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from textshoal_core.arrays import Bools, Ints
+from textshoal_core.arrays import Ints
 from textshoal_core.state.columns import Tally
 from textshoal_core.state.learned import LearnedState, final_ids
 from textshoal_core.state.records import Event, Profile
@@ -23,6 +23,7 @@ class Draft:
 
     def __init__(self, state: LearnedState, at: float) -> None:
         self.scale = state.scale
+        self.fringe = state.fringe
         self.profiles = list(state.profiles)
         self.tally = state.tally.copy()
         self.shapes = state.shapes.copy()
@@ -38,6 +39,7 @@ class Draft:
     def finish(self) -> LearnedState:
         return LearnedState(
             self.scale,
+            self.fringe,
             tuple(self.profiles),
             self.tally,
             self.shapes,
@@ -69,6 +71,10 @@ class Draft:
     def hear(self, cluster_ids: Ints | int) -> None:
         self.tally.heard_age[cluster_ids] = self.clock.age
         self.tally.heard_record[cluster_ids] = self.records_seen
+
+    def fade(self, cluster_id: int, reason: str) -> None:
+        self.revise(cluster_id, status="faded")
+        self.record("faded", cluster_id, reason=reason)
 
     def revive(self, cluster_id: int) -> None:
         self.revise(cluster_id, status="active")
@@ -103,8 +109,11 @@ class Draft:
         self.record("renamed", cluster_id, label=name, was=self.profiles[cluster_id].label)
         self.revise(cluster_id, label=name, named_by_user=True)
 
-    def drop_shapes(self, dropped: Bools) -> None:
-        ids = self.shapes.ids[dropped]
-        self.shapes = self.shapes.take(~dropped)
-        for cluster_id in np.setdiff1d(ids, self.owners):
+    def drop_shapes(self, rows: Ints) -> None:
+        ids = self.shapes.ids[rows]
+        self.shapes = self.shapes.take(np.delete(np.arange(len(self.shapes)), rows))
+        self.forget_shapeless(ids)
+
+    def forget_shapeless(self, ids: Ints) -> None:
+        for cluster_id in np.setdiff1d(ids, np.append(self.shapes.ids, self.owners)):
             self.profiles[cluster_id] = self.profiles[cluster_id].without_evidence()

@@ -9,21 +9,24 @@ from safetensors.numpy import load, save
 
 from textshoal_core.errors import TextshoalError
 from textshoal_core.state.columns import Pool, Shapes, Tally, objects
-from textshoal_core.state.learned import Clock, LearnedState, Scale
+from textshoal_core.state.learned import Clock, LearnedState
 from textshoal_core.state.records import Profile, Sample
+from textshoal_core.state.scale import Fringe, Scale
 
 FORMAT = 1
 
 
 def dump_state(state: LearnedState) -> bytes:
-    arrays = {"recent_documents": state.recent_documents}
+    arrays = {"recent_documents": state.recent_documents, "fringe": state.fringe.vectors}
     for table in ("tally", "shapes", "pool"):
         for name, column in vars(getattr(state, table)).items():
             if column.dtype != object:
                 arrays[f"{table}.{name}"] = np.ascontiguousarray(column)
+    arrays["pool.features"] = state.scale.packed(arrays["pool.features"])
     described = {
         "format": FORMAT,
         "scale": state.scale,
+        "fringe_documents": state.fringe.documents,
         "clock": state.clock,
         "profiles": state.profiles,
         "record_keys": state.pool.record_keys.tolist(),
@@ -53,6 +56,7 @@ def load_state(data: bytes) -> LearnedState:
         names = (name for name in arrays if name.startswith(f"{table}."))
         return {name.partition(".")[2]: arrays[name] for name in names}
 
+    arrays["pool.features"] = arrays["pool.features"].astype(np.float32)
     pool = Pool(
         **columns("pool"),
         record_keys=objects(described["record_keys"]),
@@ -60,6 +64,7 @@ def load_state(data: bytes) -> LearnedState:
     )
     return LearnedState(
         scale=Scale(**described["scale"]),
+        fringe=Fringe(arrays["fringe"], described["fringe_documents"]),
         profiles=tuple(_profile(row) for row in described["profiles"]),
         tally=Tally(**columns("tally")),
         shapes=Shapes(**columns("shapes")),

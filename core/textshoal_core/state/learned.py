@@ -7,10 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from textshoal_core.arrays import Floats, Ints, unit_rows
+from textshoal_core.arrays import Ints
 from textshoal_core.clustering.centres import Centres
 from textshoal_core.state.columns import Pool, Shapes, Tally
 from textshoal_core.state.records import Profile
+from textshoal_core.state.scale import Fringe, Scale
 
 
 @dataclass(frozen=True)
@@ -23,26 +24,6 @@ class Clock:
 
 
 @dataclass(frozen=True)
-class Scale:
-    """The space's measure: a model's usual `radius`, or else what the stream has shown.
-
-    That is the `mean` and the `mean_square` length of about the latest `documents` vectors.
-    """
-
-    spherical: bool
-    radius: float | None = None
-    mean: list[float] = field(default_factory=list)
-    mean_square: float = 0
-    documents: int = 0
-    usual_misfit: float = 0.65
-    members_measured: int = 0
-
-    def directions(self, means: Floats) -> Floats:
-        """The centres that these means stand for."""
-        return unit_rows(means) if self.spherical else means
-
-
-@dataclass(frozen=True)
 class LearnedState:
     """Ids count up from zero, and `profiles[i]` describes id i for ever.
 
@@ -50,6 +31,7 @@ class LearnedState:
     """
 
     scale: Scale
+    fringe: Fringe
     profiles: Sequence[Profile]
     tally: Tally
     shapes: Shapes
@@ -61,14 +43,14 @@ class LearnedState:
 
     @classmethod
     def empty(cls, width: int, spherical: bool) -> "LearnedState":
-        none = np.zeros(0, dtype=np.int64)
-        shapes = Shapes.starting(none, np.zeros((0, width)), np.zeros(0), none)
+        scale, none, vectors = Scale(spherical), np.zeros(0, dtype=np.int64), np.zeros((0, width))
+        shapes = Shapes.starting(none, vectors, np.zeros(0), none, scale)
         tally = Tally.starting([], at=0, record=0, age=0)
-        return cls(Scale(spherical), (), tally, shapes, Pool.empty(width), none)
+        return cls(scale, Fringe(scale.packed(vectors)), (), tally, shapes, Pool.empty(width), none)
 
     @cached_property
     def centres(self) -> Centres:
-        """An id appears more than once if a user merged clusters into it."""
+        """An id appears more than once if its cluster has several centres."""
         shapes = self.shapes
         ids = final_ids(self.profiles)[shapes.ids[shapes.open]]
         vectors = self.scale.directions(shapes.means[shapes.open])

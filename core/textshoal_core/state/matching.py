@@ -1,4 +1,4 @@
-"""Which cluster of a new model is which cluster of the store.
+"""Which topic of a new model is which topic of the store.
 
 Each side's exemplars are placed in the other side's space and assigned there, so the two models
 need have nothing in common.
@@ -18,51 +18,56 @@ from textshoal_core.state.records import Sample
 
 Featuriser = Callable[[Sequence[Sample]], Floats]
 
-# Two clusters are related if each holds this share of the other's exemplars, on average.
+# Two topics are related if each holds this share of the other's exemplars, on average.
 RELATED = 0.25
 # A model covers a topic whose middle exemplar fits better than this share of the model's own.
 WORST_FITTING = 0.15
 
 
-def features_of(samples: Sequence[Sample], featurise: Featuriser, width: int) -> Floats:
-    return featurise(samples).astype(np.float32) if samples else np.zeros((0, width), np.float32)
-
-
 @dataclass(frozen=True)
 class Side:
-    """One state's shapes and their exemplars. `rows` gives each exemplar's shape."""
+    """One state's topics, by their place in `ids`. `places` gives each exemplar's topic."""
 
-    shapes: Shapes
+    ids: Ints
     centres: Centres
+    traffic: Floats
     samples: list[Sample]
-    rows: Ints
+    places: Ints
+    featurise: Featuriser
 
     @classmethod
-    def of(cls, state: LearnedState, shapes: Shapes) -> "Side":
-        groups = [state.profiles[cluster_id].exemplars for cluster_id in shapes.ids]
-        places = np.arange(len(shapes))
+    def of(cls, state: LearnedState, shapes: Shapes, featurise: Featuriser) -> "Side":
+        ids, places = np.unique(shapes.ids, return_inverse=True)
+        groups = [state.profiles[cluster_id].exemplars for cluster_id in ids]
         vectors = state.scale.directions(shapes.means)
         return cls(
-            shapes,
-            Centres(places, vectors, shapes.radii, state.scale.spherical),
-            [sample for group in groups for sample in group],
-            np.repeat(places, [len(group) for group in groups]),
+            ids=ids,
+            centres=Centres(places, vectors, shapes.radii, state.scale.spherical),
+            traffic=np.bincount(places, shapes.weights) / (shapes.weights.sum() or 1),
+            samples=[sample for group in groups for sample in group],
+            places=np.repeat(np.arange(len(ids)), [len(group) for group in groups]),
+            featurise=featurise,
         )
 
-    def shares(self, verdicts: Verdicts, other: "Side") -> Floats:
-        """The share of each shape's exemplars that lie within each shape of the other side."""
-        votes = np.zeros((len(self.shapes), len(other.shapes)))
-        inside = ~verdicts.is_outlier
-        np.add.at(votes, (self.rows[inside], verdicts.nearest[inside]), 1)
-        return votes / np.maximum(np.bincount(self.rows, minlength=len(votes)), 1)[:, None]
+    def features_of(self, samples: Sequence[Sample]) -> Floats:
+        if not samples:
+            return np.zeros((0, self.centres.vectors.shape[1]), dtype=np.float32)
+        return self.featurise(samples).astype(np.float32)
 
-    def traffic(self) -> Floats:
-        return self.shapes.weights / self.shapes.weights.sum()
+    def shares(self, verdicts: Verdicts, other: "Side") -> Floats:
+        """The share of each topic's exemplars that lie within each topic of the other side."""
+        votes = np.zeros((len(self.ids), len(other.ids)))
+        inside = ~verdicts.is_outlier
+        np.add.at(votes, (self.places[inside], verdicts.nearest[inside]), 1)
+        return votes / np.maximum(np.bincount(self.places, minlength=len(votes)), 1)[:, None]
 
 
 @dataclass(frozen=True)
 class Matching:
-    """By rows of shapes. `forward[o, n]` and `backward[o, n]` are shares of o and of n."""
+    """By places. `forward[o, n]` is the share of o that n takes, `backward[o, n]` that of n in o.
+
+    `heirs` gives the new topic that keeps each old one's id.
+    """
 
     heirs: dict[int, int]
     forward: Floats
@@ -71,23 +76,27 @@ class Matching:
     old_exemplars: Floats
 
 
-def match(old: Side, new: Side, featurise: Featuriser, featurise_old: Featuriser) -> Matching:
-    width, old_width = new.shapes.means.shape[1], old.shapes.means.shape[1]
-    moved = features_of(old.samples, featurise, width)
+def match(old: Side, new: Side) -> Matching:
+    moved = new.features_of(old.samples)
     in_new = new.centres.assign(moved)
-    in_old = old.centres.assign(features_of(new.samples, featurise_old, old_width))
+    in_old = old.centres.assign(old.features_of(new.samples))
     forward, backward = old.shares(in_new, new), new.shares(in_old, old).T
-    overlap = old.traffic()[:, None] * forward + new.traffic() * backward
+    overlap = old.traffic[:, None] * forward + new.traffic * backward
     related = ((forward + backward) / 2 >= RELATED) & (forward > 0) & (backward > 0)
-    heirs = _best_pairs(overlap * related)
-    own_scores = new.centres.assign(features_of(new.samples, featurise, width)).score
-    bar = np.quantile(own_scores, WORST_FITTING) if len(own_scores) else 1
-    scores = (in_new.score[old.rows == row] for row in range(len(old.shapes)))
-    covered = np.array([len(s) > 0 and np.median(s) >= max(bar, 0.5) for s in scores], dtype=bool)
-    return Matching(heirs, forward, backward, covered, moved)
+    return Matching(
+        _best_pairs(overlap * related), forward, backward, _covered(old, new, in_new), moved
+    )
 
 
 def _best_pairs(overlap: Floats) -> dict[int, int]:
     """The pairing under which most documents keep their id."""
     pairs = zip(*linear_sum_assignment(overlap, maximize=True), strict=True)
     return {int(old): int(new) for old, new in pairs if overlap[old, new] > 0}
+
+
+def _covered(old: Side, new: Side, in_new: Verdicts) -> Bools:
+    """Not being an outlier is too weak a test: a wide radius takes in half of a strange topic."""
+    own_scores = new.centres.assign(new.features_of(new.samples)).score
+    bar = max(np.quantile(own_scores, WORST_FITTING), 0.5) if len(own_scores) else 1
+    groups = (in_new.score[old.places == place] for place in range(len(old.ids)))
+    return np.array([len(scores) > 0 and np.median(scores) >= bar for scores in groups], bool)

@@ -42,6 +42,7 @@ class Profile:
     born_at: float
     label: str = ""
     named_by_user: bool = False
+    trained: bool = False
     keywords: list[str] = field(default_factory=list)
     examples: list[str] = field(default_factory=list)
     exemplars: list[Sample] = field(default_factory=list)

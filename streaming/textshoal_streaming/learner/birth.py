@@ -1,12 +1,15 @@
-"""Find dense groups in the pool."""
+"""Find the groups in the pool that deserve a cluster."""
 
+from collections import Counter
 from collections.abc import Iterator
 
 import numpy as np
 
 from textshoal_core.arrays import Floats, Ints
+from textshoal_core.state.columns import Pool
 from textshoal_core.state.draft import Draft
-from textshoal_streaming.learner import geometry
+from textshoal_core.state.scale import Scale
+from textshoal_core.text.words import Tokeniser
 from textshoal_streaming.learner.geometry import (
     doubtful_misfit,
     nearest_open,
@@ -14,88 +17,115 @@ from textshoal_streaming.learner.geometry import (
     usual_radius,
 )
 
+# Beside a model's clusters a new one needs more proof than where there is nothing yet.
 FOUNDERS = 10
-UNTRAINED_FOUNDERS = 5
-SHIFTS = 3
+UNTRAINED_FOUNDERS = 3
+UNTRAINED_TIGHT = 0.66
 TIGHT = 1.0
+# The least misfit of a new centre to the nearest live one.
 APART = 0.6
-TRIES = 4
+UNTRAINED_APART = 0.44
+SHIFTS = 3
+# A group is new if it comes this many times as often as it did in training.
+SURGE = 4
+# Below this usual misfit a space has so few dimensions that scattered points have close company.
+FEW_DIMENSIONS = 0.45
+TEXTS_COMPARED = 30
 
 
-def founders_needed(draft: Draft) -> int:
-    return UNTRAINED_FOUNDERS if draft.scale.radius is None else FOUNDERS
-
-
-def tight_misfit(draft: Draft) -> float:
-    return (
-        geometry.UNTRAINED_TIGHT if draft.scale.radius is None else TIGHT * draft.scale.usual_misfit
-    )
-
-
-def dense_groups(draft: Draft, arrivals: int) -> Iterator[Ints]:
-    """The records of each group that deserves a cluster. The pool may shrink between groups."""
+def dense_groups(draft: Draft, arrivals: int, tokeniser: Tokeniser) -> Iterator[Pool]:
+    """Groups around the pool's latest arrivals. The pool may shrink between one and the next."""
     tried: set[int] = set()
-    for seed in draft.pool.records[seed_groups(draft, arrivals)]:
-        if len(tried.intersection(seed.tolist())) > len(seed) / 2:
+    for seed in draft.pool.records[_tight_neighbourhoods(draft, arrivals)].tolist():
+        if len(tried.intersection(seed)) > len(seed) / 2:
             continue
-        places = np.flatnonzero(np.isin(draft.pool.records, seed))
-        if len(places) < len(seed):
+        places = np.searchsorted(draft.pool.records, seed)
+        if places.max() == len(draft.pool) or (draft.pool.records[places] != seed).any():
             continue
-        members, is_dense = grow(draft, places)
-        tried.update(seed.tolist(), draft.pool.records[members].tolist())
-        if is_dense:
-            yield draft.pool.records[members]
+        group, misfits = _gather(draft, places)
+        tried.update(seed, group.records.tolist())
+        if _is_topic(draft, group, misfits) and _shares_words(group, tokeniser):
+            yield group
 
 
-def seed_groups(draft: Draft, arrivals: int) -> Ints:
-    """The nearest neighbours of each of the latest arrivals, where they are tight; best first."""
-    features, size = draft.pool.features, founders_needed(draft)
+def was_in_training(draft: Draft, group: Pool) -> bool:
+    """Then the model saw this group, and chose to give it no cluster of its own."""
+    scale, fringe = draft.scale, draft.fringe
+    misfits = _misfits_to(scale, group.features, fringe.vectors.astype(np.float32))
+    found = (misfits < doubtful_misfit(scale)).sum()
+    rate = len(group) / 2 / (draft.records_seen - np.median(group.records))
+    return bool(found >= max(rate * fringe.documents / SURGE, 2))
+
+
+def _founders(scale: Scale) -> int:
+    return FOUNDERS if scale.trained else UNTRAINED_FOUNDERS
+
+
+def _tight_misfit(scale: Scale) -> float:
+    return TIGHT * scale.usual_misfit if scale.trained else UNTRAINED_TIGHT
+
+
+def _tight_neighbourhoods(draft: Draft, arrivals: int) -> Ints:
+    """Each arrival with its nearest neighbours, where they fit one another well; best first."""
+    features, size = draft.pool.features, _founders(draft.scale)
     if not arrivals or len(features) < size:
         return np.zeros((0, size), dtype=np.int64)
     distances = squared_distances(features[-arrivals:], features, draft.scale.spherical)
     groups = np.argpartition(distances, size - 1, axis=1)[:, :size]
-    misfits = held_out_misfits(draft, features[groups]).mean(axis=1)
+    misfits = _held_out_misfits(draft.scale, features[groups]).mean(axis=1)
     order = np.argsort(misfits, kind="stable")
-    return groups[order[misfits[order] <= tight_misfit(draft)]]
+    return groups[order[misfits[order] <= _tight_misfit(draft.scale)]]
 
 
-def held_out_misfits(draft: Draft, members: Floats) -> Floats:
-    """Each member's misfit to the centre of the others. In many dimensions, any few points lie
-    near their own mean."""
+def _held_out_misfits(scale: Scale, members: Floats) -> Floats:
+    """To the centre of the others: in many dimensions, any few points lie near their own mean."""
     others = (members.sum(axis=-2, keepdims=True) - members) / (members.shape[-2] - 1)
-    if draft.scale.spherical:
+    if scale.spherical:
         others /= np.maximum(np.linalg.norm(others, axis=-1, keepdims=True), 1e-9)
-    return np.square(members - others).sum(axis=-1) / usual_radius(draft.scale) ** 2
+    return np.square(members - others).sum(axis=-1) / usual_radius(scale) ** 2
 
 
-def grow(draft: Draft, members: Ints) -> tuple[Ints, bool]:
-    pool, scale, size = draft.pool, draft.scale, founders_needed(draft)
-    bar = np.minimum(pool.misfits, doubtful_misfit(scale))
+def _misfits_to(scale: Scale, members: Floats, features: Floats) -> Floats:
+    centre = scale.directions(members.mean(axis=0, keepdims=True))
+    return squared_distances(features, centre, scale.spherical)[:, 0] / usual_radius(scale) ** 2
+
+
+def _gather(draft: Draft, members: Ints) -> tuple[Pool, Floats]:
+    """Shift to the heart of the group. Gives it, and the whole pool's misfits to it."""
+    pool = draft.pool
+    bar = np.minimum(pool.misfits, doubtful_misfit(draft.scale))
     for _ in range(SHIFTS):
-        centre = scale.directions(pool.features[members].mean(axis=0, keepdims=True))
-        distances = squared_distances(pool.features, centre, scale.spherical)[:, 0]
-        misfits = distances / usual_radius(scale) ** 2
+        misfits = _misfits_to(draft.scale, pool.features[members], pool.features)
         before, members = members, np.flatnonzero(misfits < bar)
-        if len(members) < size:
-            return before, False
-    own = held_out_misfits(draft, pool.features[members])
-    tight = tight_misfit(draft)
-    apart = nearest_open(draft, centre)[1][0]
-    ok = (own <= tight).sum() >= size and np.median(own) <= tight and apart >= APART
-    if ok:
-        LOG.append(
-            (
-                len(members),
-                (own <= tight).sum(),
-                np.median(own),
-                tight,
-                apart,
-                np.median(pool.misfits[members]),
-                pool.unplaced[members].mean(),
-                draft.records_seen - np.median(pool.records[members]),
-            )
-        )
-    return members, bool(ok)
+        if len(members) < _founders(draft.scale) or np.array_equal(np.sort(before), members):
+            break
+    return pool.take(members), misfits
 
 
-LOG = []
+def _is_topic(draft: Draft, group: Pool, pool_misfits: Floats) -> bool:
+    """As tight as the clusters that there are, and apart from them."""
+    scale = draft.scale
+    needed = _founders(scale) + _expected_by_chance(scale, pool_misfits)
+    if len(group) < needed:
+        return False
+    is_tight = _held_out_misfits(scale, group.features) <= _tight_misfit(scale)
+    if is_tight.sum() < max(_founders(scale), len(group) / 2):
+        return False
+    centre = scale.directions(group.features.mean(axis=0, keepdims=True))
+    return bool(nearest_open(draft, centre)[1][0] >= (APART if scale.trained else UNTRAINED_APART))
+
+
+def _expected_by_chance(scale: Scale, pool_misfits: Floats) -> float:
+    """Scattered noise is as dense in the ring out to twice the radius as it is within."""
+    if scale.usual_misfit > FEW_DIMENSIONS or np.median(pool_misfits) <= 4:
+        return 0
+    return float(((pool_misfits > 1) & (pool_misfits <= 4)).sum()) / 2
+
+
+def _shares_words(group: Pool, tokeniser: Tokeniser) -> bool:
+    """To an encoder all gibberish looks alike, but no two pieces of it have a word in common."""
+    samples = group.samples[-TEXTS_COMPARED:]
+    texts = [set(tokeniser.content_words(sample.text)) for sample in samples]
+    counts = Counter(word for words in texts for word in words)
+    lonely = sum(bool(words) and all(counts[word] == 1 for word in words) for words in texts)
+    return lonely <= len(texts) / 2

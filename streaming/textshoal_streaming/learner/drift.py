@@ -37,7 +37,7 @@ def _stage(support: Ints) -> Floats:
 
 def _hold_back(draft: Draft, rows: Ints) -> None:
     shapes, directions = draft.shapes, draft.scale.directions
-    anchors = directions(shapes.anchors[rows])
+    anchors = directions(shapes.anchors[rows].astype(np.float32))
     offsets = directions(shapes.means[rows]) - anchors
     strain = np.linalg.norm(offsets, axis=1) / (LEASH * shapes.radii[rows])
     far = strain > 1

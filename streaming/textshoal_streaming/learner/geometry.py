@@ -1,4 +1,4 @@
-"""Distances, and the radius that a new cluster gets."""
+"""Distances in radii, and the running measure of the space."""
 
 from dataclasses import replace
 
@@ -6,12 +6,15 @@ import numpy as np
 
 from textshoal_core.arrays import Floats, Ints
 from textshoal_core.state.draft import Draft
-from textshoal_core.state.learned import Scale
+from textshoal_core.state.scale import Scale
 
 # Without a model: a squared radius, as a share of that between two documents picked at random.
-REACH = 0.62
-DOCUMENTS_MEASURED = 5000
-# Until the stream says otherwise, unit vectors are taken to point anywhere.
+REACH = 0.68
+UNTRAINED_DOUBT = 0.7
+# With one, doubt begins this far along the way from the usual misfit to the radius.
+DOUBT = 0.5
+MOST_MEASURED = 5000
+# What is assumed before any document arrives counts as this many.
 PRIOR_DOCUMENTS = 20
 SMALLEST_RADIUS = 1e-3
 
@@ -24,8 +27,14 @@ def squared_distances(rows: Floats, others: Floats, spherical: bool) -> Floats:
     return (rows**2).sum(axis=1)[:, None] + (others**2).sum(axis=1) - 2 * (rows @ others.T)
 
 
+def gaps(scale: Scale, means: Floats, others: Floats) -> Floats:
+    """Squared distances between the centres of two sets of means, in usual radii."""
+    squares = squared_distances(scale.directions(means), scale.directions(others), scale.spherical)
+    return squares / usual_radius(scale) ** 2
+
+
 def nearest_open(draft: Draft, features: Floats) -> tuple[Ints, Floats]:
-    """Each row's nearest open shape, and its squared distance in radii: over 1 for an outlier."""
+    """Each row's nearest open shape and its misfit, as `Centres` has them but faster."""
     shapes = draft.shapes
     if not shapes.open.any():
         return np.zeros(len(features), dtype=np.int64), np.full(len(features), np.inf)
@@ -46,43 +55,38 @@ def usual_radius(scale: Scale) -> float:
     return max(float(np.sqrt(max(REACH * 2 * variance, 0))), SMALLEST_RADIUS)
 
 
-def measure(draft: Draft, features: Floats) -> None:
+def doubtful_misfit(scale: Scale) -> float:
+    """Past this, a document neither teaches its cluster nor counts as its sign of life."""
+    if not scale.trained:
+        return UNTRAINED_DOUBT
+    return scale.usual_misfit + DOUBT * (1 - scale.usual_misfit)
+
+
+def measure_spread(draft: Draft, features: Floats) -> None:
     """Where no model gave radii, they follow the spread of the whole stream."""
     scale = draft.scale
-    if scale.radius is not None or not len(features):
+    if scale.trained or not len(features):
         return
-    if not scale.documents:
+    if not scale.measured:
+        # Until the stream says otherwise, unit vectors are taken to point anywhere.
         prior = PRIOR_DOCUMENTS if scale.spherical else 0
-        scale = replace(scale, mean=[0.0] * features.shape[1], mean_square=1, documents=prior)
-    total = scale.documents + len(features)
+        scale = replace(scale, mean=[0.0] * features.shape[1], mean_square=1, measured=prior)
+    total = scale.measured + len(features)
     rows = features.astype(np.float64)
     draft.scale = replace(
         scale,
-        mean=((np.array(scale.mean) * scale.documents + rows.sum(axis=0)) / total).tolist(),
-        mean_square=float(scale.mean_square * scale.documents + (rows**2).sum()) / total,
-        documents=min(total, DOCUMENTS_MEASURED),
+        mean=((np.array(scale.mean) * scale.measured + rows.sum(axis=0)) / total).tolist(),
+        mean_square=float(scale.mean_square * scale.measured + (rows**2).sum()) / total,
+        measured=min(total, MOST_MEASURED),
     )
     draft.shapes.radii[:] = usual_radius(draft.scale)
 
 
-def measure_members(draft: Draft, misfits: Floats) -> None:
-    """Track how well a document usually fits the cluster that takes it."""
+def measure_fit(draft: Draft, misfits: Floats) -> None:
+    """Track how well a document usually fits the trained cluster that takes it."""
     scale, inside = draft.scale, misfits[misfits <= 1]
-    if scale.radius is None or not len(inside):
+    if not scale.trained or not len(inside):
         return
-    total = scale.members_measured + PRIOR_DOCUMENTS + len(inside)
+    total = max(scale.measured, PRIOR_DOCUMENTS) + len(inside)
     usual = scale.usual_misfit + float((inside - scale.usual_misfit).sum()) / total
-    measured = min(scale.members_measured + len(inside), DOCUMENTS_MEASURED)
-    draft.scale = replace(scale, usual_misfit=usual, members_measured=measured)
-
-
-DOUBT = 0.5
-UNTRAINED_DOUBT = 0.85
-UNTRAINED_TIGHT = 0.7
-
-
-def doubtful_misfit(scale: Scale) -> float:
-    """Past this, a document neither teaches its cluster nor counts as its sign of life."""
-    if scale.radius is None:
-        return UNTRAINED_DOUBT
-    return scale.usual_misfit + DOUBT * (1 - scale.usual_misfit)
+    draft.scale = replace(scale, usual_misfit=usual, measured=min(total, MOST_MEASURED))

@@ -9,10 +9,18 @@ from textshoal_core.state.columns import Pool, objects
 from textshoal_core.state.draft import Draft
 from textshoal_core.state.learned import LearnedState
 from textshoal_core.text.words import Tokeniser
-from textshoal_streaming.learner import birth, drift, geometry, lifecycle, pool, repeats
+from textshoal_streaming.learner import (
+    birth,
+    drift,
+    geometry,
+    lifecycle,
+    merging,
+    pool,
+    repeats,
+    wording,
+)
 from textshoal_streaming.learner.batch import LearnerSettings, Lesson, Observations, Reassignment
 from textshoal_streaming.learner.clock import advance
-from textshoal_streaming.learner.wording import Reader
 
 __all__ = ["LearnerSettings", "Lesson", "Observations", "Reassignment", "learn"]
 
@@ -27,14 +35,14 @@ def learn(
     now: float,
 ) -> Lesson:
     """Assign the batch by the lesson's state: it holds what the batch itself has founded."""
-    learner = _Learner(state, settings, now)
+    learner = _Learner(state, settings, tokeniser, now)
     documents = _documents(batch, state.records_seen)
     is_new = repeats.first_sightings(learner.draft, documents.fingerprints)
     learner.begin()
     for first in range(0, len(documents), STEP):
         rows = slice(first, first + STEP)
         learner.step(documents.take(rows), batch.event_times[rows], is_new[rows])
-    return learner.finish(tokeniser, documents.fingerprints)
+    return learner.finish(documents.fingerprints)
 
 
 def _documents(batch: Observations, first_record: int) -> Pool:
@@ -51,12 +59,15 @@ def _documents(batch: Observations, first_record: int) -> Pool:
 
 
 class _Learner:
-    def __init__(self, state: LearnedState, settings: LearnerSettings, now: float) -> None:
+    def __init__(
+        self, state: LearnedState, settings: LearnerSettings, tokeniser: Tokeniser, now: float
+    ) -> None:
         self.draft = Draft(state, state.clock.time or now)
         self.batch_start = state.records_seen
         self.settings = settings
+        self.tokeniser = tokeniser
         self.now = now
-        self.reader = Reader()
+        self.reader = wording.Reader()
         self.moves: dict[int, Reassignment] = {}
 
     def begin(self) -> None:
@@ -73,23 +84,27 @@ class _Learner:
         self._pass_time(times)
         usable = documents.features.any(axis=1)
         counted = usable & is_new
-        geometry.measure(draft, documents.features[counted])
+        geometry.measure_spread(draft, documents.features[counted])
         rows, misfits = geometry.nearest_open(draft, documents.features)
-        geometry.measure_members(draft, misfits[counted])
+        geometry.measure_fit(draft, misfits[counted])
         fits = misfits <= geometry.doubtful_misfit(draft.scale)
         grown = self._teach(documents.take(counted & fits), rows[counted & fits])
         waiting = usable & ~fits & repeats.last_sightings(documents.fingerprints)
         arrivals = replace(documents, misfits=misfits, unplaced=misfits > 1).take(waiting)
         pool.admit(draft, arrivals, superseded=documents.fingerprints[~is_new])
-        grown = np.concatenate([grown, self._found_clusters(len(arrivals))])
+        self._found_clusters(len(arrivals))
         self._reconsider(pool.drawn_to(draft, grown))
-        lifecycle.merge_converged(draft, grown)
+        merging.fuse_centres(draft, grown)
         lifecycle.fade_silent(draft)
 
-    def finish(self, tokeniser: Tokeniser, fingerprints: Ints) -> Lesson:
+    def finish(self, fingerprints: Ints) -> Lesson:
         draft = self.draft
+        self.reader.read(draft, self.tokeniser)
+        if self.reader.is_naming_due(draft, self.batch_start):
+            while merging.join_topics(draft, wording.stale_ids(draft)):
+                pass
+            wording.name_stale(draft)
         lifecycle.close_faded(draft, self.batch_start, self.settings.max_clusters)
-        self.reader.finish(draft, tokeniser, self.batch_start)
         edited = set(fingerprints.tolist()) if self.moves else set()
         moves = [
             replace(move, cluster_id=int(draft.final_ids[move.cluster_id]))
@@ -106,7 +121,7 @@ class _Learner:
         draft.records_seen += len(times)
 
     def _teach(self, documents: Pool, rows: Ints) -> Ints:
-        """Gives the ids of the shapes that are due a fresh look at their surroundings."""
+        """Gives the shapes that are due a fresh look at their surroundings."""
         draft = self.draft
         if not len(rows):
             return rows
@@ -116,17 +131,19 @@ class _Learner:
         draft.tally.last_seen_at[owners] = draft.at
         draft.hear(owners)
         self.reader.offer(shapes.ids[rows], shapes.weights[rows], documents)
-        return shapes.ids[grown]
+        return grown
 
-    def _found_clusters(self, arrivals: int) -> Ints:
-        draft, born = self.draft, []
-        for records in birth.dense_groups(draft, arrivals):
-            places = np.searchsorted(draft.pool.records, records)
-            row = lifecycle.found(draft, draft.pool.features[places].mean(axis=0))
-            lifecycle.enforce_cap(draft, self.settings.max_clusters, spared=draft.owners[row])
-            born.append(draft.shapes.ids[row])
-            self._reconsider(pool.drawn_to(draft, draft.shapes.ids[[row]]))
-        return np.array(born, dtype=np.int64)
+    def _found_clusters(self, arrivals: int) -> None:
+        draft = self.draft
+        for group in birth.dense_groups(draft, arrivals, self.tokeniser):
+            mean = group.features.mean(axis=0)
+            cluster_id = lifecycle.revive_near(draft, mean)
+            if cluster_id is None:
+                if birth.was_in_training(draft, group):
+                    continue
+                cluster_id = lifecycle.found(draft, mean)
+            lifecycle.enforce_cap(draft, self.settings.max_clusters, spared=cluster_id)
+            self._reconsider(pool.drawn_to(draft, np.flatnonzero(draft.owners == cluster_id)))
 
     def _reconsider(self, places: Ints) -> None:
         """Outliers that a cluster now reaches are reassigned. Those that fit well teach it."""

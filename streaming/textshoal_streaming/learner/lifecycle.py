@@ -1,20 +1,15 @@
-"""Clusters merge, fade, come back, and make way at the cap."""
-
-from dataclasses import replace
+"""Clusters begin, fade, come back, and make way at the cap."""
 
 import numpy as np
 
-from textshoal_core.arrays import Bools, Floats, Ints
-from textshoal_core.state.columns import SETTLED, Shapes
+from textshoal_core.arrays import Bools, Floats
+from textshoal_core.state.columns import Shapes
 from textshoal_core.state.draft import Draft
 from textshoal_core.state.records import Profile
-from textshoal_streaming.learner.geometry import squared_distances, usual_radius
+from textshoal_streaming.learner.geometry import gaps, usual_radius
 
-# Centres within this squared distance, in radii, are one topic.
-SAME_TOPIC = 0.45
-RETURNED = 0.6
-# Clusters that a model set apart must also have closed in to this share of their first distance.
-CONVERGED = 0.5
+# A group within this squared distance of a faded centre, in radii, is that topic come back.
+RETURNED = 0.5
 SILENT_HALF_LIVES = 3
 # Silence means something only once the rest of the stream would have brought this many documents.
 MISSED_DOCUMENTS = 5
@@ -25,68 +20,23 @@ def is_active(draft: Draft) -> Bools:
     return np.array([draft.profiles[i].status == "active" for i in draft.owners.tolist()], bool)
 
 
-def found(draft: Draft, mean: Floats) -> int:
-    """Give a new topic its old id, or else a new one. Gives the row of its shape."""
+def revive_near(draft: Draft, mean: Floats) -> int | None:
+    """Bring back the faded cluster that lies here, if there is one, and give its id."""
     faded = np.flatnonzero(~is_active(draft))
-    if len(faded):
-        gaps = _gaps(draft, mean[None], draft.shapes.means[faded])[0]
-        if gaps.min() < RETURNED:
-            row = int(faded[gaps.argmin()])
-            draft.revive(int(draft.owners[row]))
-            return row
+    apart = gaps(draft.scale, draft.shapes.means[faded], mean[None])
+    if apart.min(initial=np.inf) >= RETURNED:
+        return None
+    cluster_id = int(draft.owners[faded[apart.argmin()]])
+    draft.revive(cluster_id)
+    return cluster_id
+
+
+def found(draft: Draft, mean: Floats) -> int:
     cluster_id = draft.new_id(Profile(born_at=draft.at), seen=0)
-    radii = np.array([usual_radius(draft.scale)])
-    shape = Shapes.starting(np.array([cluster_id]), mean[None], radii, np.array([1]))
+    shape = Shapes.single(cluster_id, mean, usual_radius(draft.scale), 1, draft.scale)
     draft.shapes = draft.shapes.joined(shape)
     draft.record("born", cluster_id, reason="stream")
-    return len(draft.shapes) - 1
-
-
-def merge_converged(draft: Draft, ids: Ints) -> None:
-    """Compare the shapes of these ids with all the others."""
-    while pair := _converged_pair(draft, np.flatnonzero(np.isin(draft.shapes.ids, ids))):
-        older, younger = sorted(pair, key=lambda row: draft.shapes.ids[row])
-        shapes = draft.shapes
-        survivor, absorbed = sorted(draft.owners[[older, younger]].tolist())
-        share = shapes.weights[younger] / (shapes.weights[older] + shapes.weights[younger])
-        shapes.means[older] += share * (shapes.means[younger] - shapes.means[older])
-        shapes.anchors[older] = shapes.means[older]
-        shapes.weights[older] += shapes.weights[younger]
-        shapes.support[older] += shapes.support[younger]
-        if survivor != absorbed:
-            draft.merge_ids(absorbed, survivor, reason="converged")
-        draft.drop_shapes(np.arange(len(shapes)) == younger)
-
-
-def _converged_pair(draft: Draft, rows: Ints) -> tuple[int, int] | None:
-    if not len(rows):
-        return None
-    gaps = _gaps(draft, draft.shapes.means[rows], draft.shapes.means)
-    gaps[np.arange(len(rows)), rows] = np.inf
-    places, others = np.nonzero((gaps < SAME_TOPIC) & draft.shapes.open)
-    for index in np.argsort(gaps[places, others], kind="stable"):
-        pair = [int(rows[places[index]]), int(others[index])]
-        if _may_merge(draft, pair, gaps[places[index], others[index]]):
-            return pair[0], pair[1]
-    return None
-
-
-def _may_merge(draft: Draft, pair: list[int], gap: float) -> bool:
-    first, second = (draft.profiles[owner] for owner in draft.owners[pair])
-    if first.status != "active" or second.status != "active":
-        return False
-    if first is not second and first.named_by_user and second.named_by_user:
-        return False
-    if draft.scale.radius is None or draft.shapes.support[pair].min() < SETTLED:
-        return True
-    anchors = draft.shapes.anchors[pair]
-    return bool(gap < CONVERGED**2 * _gaps(draft, anchors, anchors)[0, 1])
-
-
-def _gaps(draft: Draft, means: Floats, others: Floats) -> Floats:
-    scale = draft.scale
-    gaps = squared_distances(scale.directions(means), scale.directions(others), scale.spherical)
-    return gaps / usual_radius(scale) ** 2
+    return cluster_id
 
 
 def fade_silent(draft: Draft) -> None:
@@ -98,7 +48,7 @@ def fade_silent(draft: Draft) -> None:
     silent = draft.clock.age - tally.heard_age[ids] >= SILENT_HALF_LIVES
     for cluster_id in np.unique(ids[silent & missed]):
         if draft.profiles[cluster_id].status == "active":
-            _fade(draft, cluster_id, "silent")
+            draft.fade(cluster_id, reason="silent")
 
 
 def enforce_cap(draft: Draft, most: int, spared: int | None = None) -> None:
@@ -110,12 +60,7 @@ def enforce_cap(draft: Draft, most: int, spared: int | None = None) -> None:
     named = [draft.profiles[cluster_id].named_by_user for cluster_id in live]
     weakest = live[np.lexsort((weights, named, live == spared))]
     for cluster_id in weakest[: max(len(live) - most, 0)]:
-        _fade(draft, cluster_id, "cap")
-
-
-def _fade(draft: Draft, cluster_id: int, reason: str) -> None:
-    draft.revise(cluster_id, status="faded")
-    draft.record("faded", cluster_id, reason=reason)
+        draft.fade(cluster_id, reason="cap")
 
 
 def close_faded(draft: Draft, batch_start: int, most: int) -> None:
@@ -130,4 +75,4 @@ def close_faded(draft: Draft, batch_start: int, most: int) -> None:
     if len(closed) > most:
         named = [draft.profiles[owner].named_by_user for owner in draft.owners[closed]]
         forgotten = closed[np.lexsort((heard[closed], named))[:-most]]
-        draft.drop_shapes(np.isin(np.arange(len(shapes)), forgotten))
+        draft.drop_shapes(forgotten)

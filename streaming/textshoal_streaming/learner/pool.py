@@ -25,15 +25,15 @@ def admit(draft: Draft, arrivals: Pool, superseded: Ints) -> None:
     if not kept.all():
         pool = pool.take(kept)
     if len(arrivals):
+        features = draft.scale.rounded(arrivals.features)
         samples = objects([sample.shortened() for sample in arrivals.samples])
-        pool = pool.joined(replace(arrivals, samples=samples))
+        pool = pool.joined(replace(arrivals, features=features, samples=samples))
     draft.pool = pool
 
 
-def drawn_to(draft: Draft, shape_ids: Ints) -> Ints:
+def drawn_to(draft: Draft, rows: Ints) -> Ints:
     """The places in the pool that one of these shapes now fits better than any did before."""
     shapes, pool, scale = draft.shapes, draft.pool, draft.scale
-    rows = np.flatnonzero(np.isin(shapes.ids, shape_ids))
     if not len(rows):
         return rows
     centres = scale.directions(shapes.means[rows])

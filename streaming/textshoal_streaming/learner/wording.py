@@ -32,7 +32,7 @@ class Reader:
         for place in np.flatnonzero(lots * weights < TEXTS_READ).tolist():
             self.samples[int(ids[place])].append(documents.samples[place].shortened())
 
-    def finish(self, draft: Draft, tokeniser: Tokeniser, batch_start: int) -> None:
+    def read(self, draft: Draft, tokeniser: Tokeniser) -> None:
         allowance = exemplar_allowance(len(draft.shapes))
         shaped = set(draft.shapes.ids.tolist())
         for shape_id, samples in self.samples.items():
@@ -43,10 +43,12 @@ class Reader:
                 draft.revise(holder, exemplars=exemplars)
             latest = samples[-TEXTS_REMEMBERED:]
             draft.profiles[owner] = _read(draft.profiles[owner], latest, tokeniser)
+
+    def is_naming_due(self, draft: Draft, batch_start: int) -> bool:
+        """On a slow beat, or when most of what some cluster has read is new."""
         touched = (draft.profiles[draft.final_ids[i]] for i in self.samples)
         due = batch_start // RECORDS_BETWEEN_NAMINGS < draft.records_seen // RECORDS_BETWEEN_NAMINGS
-        if due or any(2 * p.texts_unnamed > p.texts_read for p in touched):
-            _name(draft)
+        return due or any(2 * p.texts_unnamed > p.texts_read for p in touched)
 
 
 def _read(profile: Profile, samples: list[Sample], tokeniser: Tokeniser) -> Profile:
@@ -64,15 +66,17 @@ def _read(profile: Profile, samples: list[Sample], tokeniser: Tokeniser) -> Prof
     return replace(profile, term_counts=kept, texts_read=read, texts_unnamed=unnamed)
 
 
-def _name(draft: Draft) -> None:
+def stale_ids(draft: Draft) -> set[int]:
+    profiles = ((i, draft.profiles[i]) for i in draft.owners.tolist())
+    return {i for i, profile in profiles if 4 * profile.texts_unnamed > profile.texts_read}
+
+
+def name_stale(draft: Draft) -> None:
     standing = {i: draft.profiles[i] for i in np.unique(draft.owners).tolist()}
-    stale = {i for i, p in standing.items() if 4 * p.texts_unnamed > p.texts_read}
-    if not stale:
-        return
     names = name_clusters(
         {i: profile.term_counts for i, profile in standing.items()},
         {i: profile.texts_read for i, profile in standing.items()},
-        only=stale,
+        only=stale_ids(draft),
         taken=[profile.label for profile in standing.values()],
     )
     for cluster_id, name in names.items():
