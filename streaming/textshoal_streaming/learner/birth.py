@@ -21,7 +21,7 @@ from textshoal_streaming.learner.geometry import (
 FOUNDERS = 10
 UNTRAINED_FOUNDERS = 3
 UNTRAINED_TIGHT = 0.66
-TIGHT = 1.0
+TIGHT = 0.33
 # The least misfit of a new centre to the nearest live one.
 APART = 0.6
 UNTRAINED_APART = 0.44
@@ -62,7 +62,7 @@ def _founders(scale: Scale) -> int:
 
 
 def _tight_misfit(scale: Scale) -> float:
-    return TIGHT * scale.usual_misfit if scale.trained else UNTRAINED_TIGHT
+    return scale.usual_misfit + TIGHT * (1 - scale.usual_misfit) if scale.trained else UNTRAINED_TIGHT
 
 
 def _tight_neighbourhoods(draft: Draft, arrivals: int) -> Ints:

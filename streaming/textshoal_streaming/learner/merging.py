@@ -21,7 +21,7 @@ SAME_CENTRE = 0.3
 # Centres that a model set apart must also have closed in to this share of their first gap.
 CONVERGED = 0.25
 # Clusters with no word in common merge below the first gap, and none merge past the second.
-WORDLESS_GAP = 0.47
+WORDLESS_GAP = 0.55
 WIDEST_GAP = 1.1
 # How much of a gap is made up for by having all words in common.
 WORDS_WORTH = 1.57

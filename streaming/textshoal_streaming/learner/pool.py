@@ -10,8 +10,8 @@ from textshoal_core.state.draft import Draft
 from textshoal_core.state.learned import LearnedState
 from textshoal_streaming.learner.geometry import squared_distances
 
-OUTLIERS_KEPT = 1000
-DOUBTFUL_KEPT = 400
+OUTLIERS_KEPT = 800
+DOUBTFUL_KEPT = 800
 
 
 def admit(draft: Draft, arrivals: Pool, superseded: Ints) -> None:
