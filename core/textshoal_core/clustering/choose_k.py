@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from textshoal_core.arrays import Ints
 from textshoal_core.clustering.hierarchy import Hierarchy
@@ -24,7 +23,7 @@ class Choice:
     finer: int | None = None
 
 
-def choose_k(hierarchy: Hierarchy, links: csr_array) -> Choice:
+def choose_k(hierarchy: Hierarchy, neighbours: Ints) -> Choice:
     """Climb a ladder of k, then look between the best rung and those beside it."""
     most = max(2, min(MOST_CLUSTERS, len(hierarchy.rows) // _FEWEST_DOCUMENTS_A_CLUSTER))
     merits: dict[int, float] = {}
@@ -32,7 +31,7 @@ def choose_k(hierarchy: Hierarchy, links: csr_array) -> Choice:
     def best_of(low: float, high: float, count: int) -> int:
         for k in np.geomspace(max(low, 2), min(high, most), count).round().astype(int).tolist():
             if k not in merits:
-                merits[k] = _merit(hierarchy, links, k)
+                merits[k] = _merit(hierarchy, neighbours, k)
         return max(merits, key=merits.__getitem__)
 
     rough = best_of(2, most, 2 + int(np.log(most / 2) / np.log(_RUNG)))
@@ -43,15 +42,15 @@ def choose_k(hierarchy: Hierarchy, links: csr_array) -> Choice:
     return Choice(best, coarser, finer)
 
 
-def _merit(hierarchy: Hierarchy, links: csr_array, k: int) -> float:
+def _merit(hierarchy: Hierarchy, neighbours: Ints, k: int) -> float:
     labels = hierarchy.cut(k, steps=2)
     stride = 1 + len(labels) // _JUDGED_ROWS
-    return silhouette(hierarchy.rows[::stride], labels[::stride]) * _cohesion(links, labels)
+    compactness = silhouette(hierarchy.rows[::stride], labels[::stride])
+    return compactness * max(_cohesion(neighbours, labels), 0)
 
 
-def _cohesion(links: csr_array, labels: Ints) -> float:
-    """The share of links that stay inside a cluster, corrected for chance (Cohen's kappa)."""
-    ends = np.repeat(labels, np.diff(links.indptr))
-    inside = np.average(ends == labels[links.indices], weights=links.data)
+def _cohesion(neighbours: Ints, labels: Ints) -> float:
+    """The share of close neighbours in the same cluster, corrected for chance (Cohen's kappa)."""
+    inside = np.mean(labels[neighbours[:, :_FEWEST_DOCUMENTS_A_CLUSTER]] == labels[:, None])
     by_chance = ((np.bincount(labels) / len(labels)) ** 2).sum()
     return float((inside - by_chance) / (1 - by_chance)) if by_chance < 1 else 0.0

@@ -11,8 +11,9 @@ from textshoal_core.clustering.choose_k import MOST_CLUSTERS, Choice, choose_k
 from textshoal_core.clustering.cross_fit import CrossFit
 from textshoal_core.clustering.discriminant import fit_term_votes, fit_whitening
 from textshoal_core.clustering.feature_map import FeatureMap, TextMap, join, weigh_numbers
-from textshoal_core.clustering.graph import Neighbourhood, meaning_axes, neighbour_links, word_axes
+from textshoal_core.clustering.graph import Neighbourhood, meaning_axes, word_axes
 from textshoal_core.clustering.hierarchy import Hierarchy
+from textshoal_core.clustering.neighbours import nearest_neighbours
 from textshoal_core.clustering.radii import calibrate
 from textshoal_core.clustering.sample import Sample
 from textshoal_core.clustering.terms import Vocabulary, Words
@@ -21,7 +22,7 @@ from textshoal_core.errors import TextshoalError
 __all__ = ["SAMPLE_SIZE", "Fit", "calibrate", "fit_clustering", "settle"]
 
 SAMPLE_SIZE = 20_000
-LARGEST_K = 2_000
+LARGEST_K = 1_000
 
 _FEWEST_TO_LEARN_FROM = 30
 _FEWEST_A_CLUSTER_TO_LEARN_FROM = 3
@@ -57,8 +58,7 @@ def fit_clustering(
 
 def settle(centres: Centres, sums: Floats, counts: Ints) -> Centres:
     """Move each centre to the mean of its documents. One with no documents stays put."""
-    means = sums / np.maximum(counts, 1)[:, None]
-    means = unit_rows(means) if centres.spherical else means
+    means = unit_rows(sums) if centres.spherical else sums / np.maximum(counts, 1)[:, None]
     vectors = np.where((counts > 0)[:, None], means, centres.vectors)
     return replace(centres, vectors=vectors.astype(np.float32))
 
@@ -69,7 +69,10 @@ def _check(size: int, k: int | None) -> None:
             "Found 0 documents with usable features; expected at least 1. Check the text column."
         )
     if k is not None and not 1 <= k <= LARGEST_K:
-        raise TextshoalError(f"k is {k}; expected 1 to {LARGEST_K}. Pass such a --k, or --k auto.")
+        raise TextshoalError(
+            f"k is {k}; expected 1 to {LARGEST_K}. Use --k auto, "
+            "or --clusterer spark-kmeans for more clusters."
+        )
 
 
 def _distinct(embeddings: Floats, words: Words, numbers: Floats) -> tuple[Sample, Vocabulary]:
@@ -91,7 +94,7 @@ def _fit_plain(sample: Sample, identity: FeatureMap, k: int | None, seed: int) -
     if k or len(sample) == 1:
         choice = Choice(k or 1)
     else:
-        choice = choose_k(hierarchy, neighbour_links(features))
+        choice = choose_k(hierarchy, nearest_neighbours(features, seed))
     labels = hierarchy.cut(choice.k, _LLOYD_STEPS)
     radii = CrossFit.plain(sample, labels, seed).radii(word_weight=0)
     return Fit(identity, _centres(sample, features, labels, radii), choice.coarser, choice.finer)
@@ -117,12 +120,12 @@ def _partition(sample: Sample, k: int | None, seed: int) -> tuple[Ints, Choice]:
     """A pilot clustering shows which words matter, and how much. The second graph uses those."""
     meaning = meaning_axes(sample.embeddings)
     wording = _PILOT_WORD_WEIGHT * word_axes(sample.terms, seed)
-    pilot = Neighbourhood.build(meaning, wording, sample.numbers)
+    pilot = Neighbourhood.build(meaning, wording, sample.numbers, seed)
     hierarchy = _hierarchy(pilot.smoothed, k, seed)
-    choice = Choice(k) if k else choose_k(hierarchy, pilot.links)
+    choice = Choice(k) if k else choose_k(hierarchy, pilot.neighbours)
     cross_fit = CrossFit.learned(sample, hierarchy.cut(choice.k, _LLOYD_STEPS), seed)
     wording = _GRAPH_WORD_GAIN * cross_fit.word_weight() * cross_fit.held_out_votes()
-    final = Neighbourhood.build(meaning, wording, sample.numbers)
+    final = Neighbourhood.build(meaning, wording, sample.numbers, seed)
     return _hierarchy(final.smoothed, k, seed).cut(choice.k, _LLOYD_STEPS), choice
 
 

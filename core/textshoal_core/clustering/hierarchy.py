@@ -10,7 +10,7 @@ from sklearn.exceptions import ConvergenceWarning
 from textshoal_core.arrays import Floats, Ints
 from textshoal_core.clustering.metrics import cluster_means
 
-_SEEDING_ROWS = 6000
+_SEEDING_ROWS = 4000
 
 
 @dataclass(frozen=True)
