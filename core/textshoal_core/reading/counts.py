@@ -31,11 +31,11 @@ class Counts:
     labels: list[str] | None
 
     def texts(self) -> Iterator[str]:
-        """Each document as its words, repeated by their counts."""
+        """Each document as its words, repeated by their counts. Commas keep them from phrases."""
         words = np.array(self.vocabulary, dtype=object)
         for start, end in pairwise(self.matrix.indptr):
             counts = self.matrix.data[start:end]
-            yield " ".join(words[self.matrix.indices[start:end]].repeat(counts))
+            yield ", ".join(words[self.matrix.indices[start:end]].repeat(counts))
 
 
 def is_counts_file(path: str | Path) -> bool:

@@ -3,19 +3,20 @@
 import logging
 import shutil
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import onnx
 from safetensors.numpy import load_file
 
 from textshoal_core.cache import cached_folder, file_identity, fingerprint
-from textshoal_core.features.bert.encoder import GRAPH, TOKENIZER, load_tokenizer
+from textshoal_core.features.bert.encoder import GRAPH
 from textshoal_core.features.bert.graph import bert_graph
 from textshoal_core.features.bert.quantise import quantise
 from textshoal_core.features.bert.scripts import readable_scripts
 from textshoal_core.features.bert.session import TokenModel
 from textshoal_core.features.bert.source import ModelSource, find_model
+from textshoal_core.features.bert.windows import TOKENIZER, load_tokenizer
 from textshoal_core.features.encoder import write_manifest
 from textshoal_core.features.pooling import Pooling
 
@@ -39,16 +40,8 @@ def bert_folder(
         onnx.save(graph, folder / GRAPH, save_as_external_data=True, location="weights.bin")
         (folder / "weights.bin").touch()
         (folder / "weights.bin").chmod((folder / GRAPH).stat().st_mode)
-        shutil.copyfile(source.folder / TOKENIZER, folder / TOKENIZER)
-        write_manifest(
-            folder,
-            family="bert",
-            width=TokenModel(folder / GRAPH)(np.ones((1, 2), dtype=np.int64)).shape[-1],
-            pooling=pooling or source.pooling,
-            window=source.window,
-            max_tokens=max_tokens,
-            scripts=model_scripts(source),
-        )
+        width = TokenModel(folder / GRAPH)(np.ones((1, 2), dtype=np.int64)).shape[-1]
+        describe(folder, source, max_tokens, width=width, pooling=pooling or source.pooling)
 
     return cached_folder("encoders", key, build)
 
@@ -63,6 +56,10 @@ def onnx_graph(source: ModelSource, precision: Precision) -> onnx.ModelProto:
     return graph
 
 
-def model_scripts(source: ModelSource) -> list[str]:
-    tokenizer = load_tokenizer(source.folder / TOKENIZER)
-    return readable_scripts(tokenizer.decode([id_]) for id_ in tokenizer.get_vocab().values())
+def describe(folder: Path, source: ModelSource, max_tokens: int, **details: Any) -> None:
+    """Write what a Windower needs: the tokenizer and the manifest."""
+    shutil.copyfile(source.folder / TOKENIZER, folder / TOKENIZER)
+    tokenizer = load_tokenizer(folder / TOKENIZER)
+    scripts = readable_scripts(tokenizer.decode([id_]) for id_ in tokenizer.get_vocab().values())
+    limits = {"window": source.window, "max_tokens": max_tokens}
+    write_manifest(folder, family="bert", scripts=scripts, **limits, **details)

@@ -5,20 +5,16 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
-import tokenizers
 
 from textshoal_core.arrays import Floats, unit_rows
-from textshoal_core.features.bert.scripts import is_readable
 from textshoal_core.features.bert.session import TokenModel
+from textshoal_core.features.bert.windows import Windower
 from textshoal_core.features.encoder import read_manifest
 from textshoal_core.features.pooling import pool, weighted_means
 
 GRAPH = "model.onnx"
-TOKENIZER = "tokenizer.json"
 # A call's activations should fit the processor's second-level cache.
 _TOKENS_A_CALL = 320
-# Generous, so that trimming a huge text before it is tokenised drops no token that we read.
-_CHARACTERS_A_TOKEN = 24
 
 
 class BertEncoder:
@@ -26,16 +22,12 @@ class BertEncoder:
         manifest = read_manifest(folder)
         self.width: int = manifest["width"]
         self._pooling = manifest["pooling"]
-        self._scripts = frozenset(manifest["scripts"])
-        self._max_tokens: int = manifest["max_tokens"]
-        self._window: int = min(manifest["window"], self._max_tokens)
         self._model = TokenModel(folder / GRAPH)
-        self._tokenizer = load_tokenizer(folder / TOKENIZER)
-        self._opening, self._closing = _special_tokens(self._tokenizer)
+        self._windower = Windower(folder)
 
     def encode(self, texts: Sequence[str]) -> Floats:
         rows = {text: row for row, text in enumerate(dict.fromkeys(texts))}
-        windows_by_text = [self._windows(text) for text in rows]
+        windows_by_text = [self._windower.token_ids(text) for text in rows]
         windows = [window for each in windows_by_text for window in each]
         pooled = np.empty((len(windows), self.width), dtype=np.float32)
         for group in _equal_length_groups(windows):
@@ -49,41 +41,6 @@ class BertEncoder:
             sizes = np.array([len(window) for window in windows], dtype=np.float32)
             vectors = weighted_means(pooled, counts, sizes)
         return unit_rows(vectors)[[rows[text] for text in texts]]
-
-    def _windows(self, text: str) -> list[list[int]]:
-        reach = self._max_tokens * _CHARACTERS_A_TOKEN
-        if len(text) > 2 * reach:
-            text = f"{text[:reach]} {text[-reach:]}"
-        if not is_readable(text, self._scripts):
-            return []
-        ids = self._tokenizer.encode(text, add_special_tokens=False).ids
-        specials = len(self._opening) + len(self._closing)
-        spans = split_windows(ids, self._window - specials, self._max_tokens - specials)
-        return [self._opening + span + self._closing for span in spans]
-
-
-def split_windows(ids: list[int], window: int, limit: int) -> list[list[int]]:
-    """Windows over at most `limit` tokens. If there are several, the last reads the text's end."""
-    if len(ids) > limit > window:
-        last = limit % window or window
-        ids = ids[: limit - last] + ids[-last:]
-    ids = ids[:limit]
-    return [ids[start : start + window] for start in range(0, len(ids), window)]
-
-
-def load_tokenizer(path: Path) -> tokenizers.CompiledTokenizer:
-    tokenizers.set_max_threads(1)
-    tokenizer = tokenizers.Tokenizer.from_file(path)
-    tokenizer.padding = None
-    tokenizer.truncation = None
-    return tokenizer.compile()
-
-
-def _special_tokens(tokenizer: tokenizers.CompiledTokenizer) -> tuple[list[int], list[int]]:
-    bare = tokenizer.encode("a", add_special_tokens=False).ids
-    wrapped = tokenizer.encode("a").ids
-    start = wrapped.index(bare[0])
-    return wrapped[:start], wrapped[start + len(bare) :]
 
 
 def _equal_length_groups(windows: Sequence[list[int]]) -> Iterator[list[int]]:

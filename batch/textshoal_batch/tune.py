@@ -1,0 +1,177 @@
+"""Choose the number of LDA topics by cross-validation, and sweep k."""
+
+import json
+import logging
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+from pathlib import Path
+from statistics import mean
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import pyarrow as pa
+from pyspark.sql import SparkSession, functions
+
+from textshoal_batch.corpus import read_corpus
+from textshoal_batch.embedding import Corpus, embed, sample
+from textshoal_batch.fitting import FittingSample, geometry, spark_kmeans
+from textshoal_core.cache import fingerprint
+from textshoal_core.errors import TextshoalError
+from textshoal_core.features.lda.fitting import counted, fit_topics
+from textshoal_core.progress import progress
+from textshoal_core.recipe import Recipe
+from textshoal_core.runtime.frames import distribute
+from textshoal_core.settings import SparkSettings, TuneSettings
+from textshoal_core.stages import FeatureAssembler
+from textshoal_core.stages.chain import run_on_frame
+from textshoal_core.store import journal
+from textshoal_core.store.changes import Publish
+from textshoal_core.store.columns import SWEEPS
+from textshoal_core.store.layout import Store
+from textshoal_core.store.requests import store_session, submit
+from textshoal_core.store.writer import as_time
+
+_USUAL_KS = tuple(range(2, 21, 2))
+_HELD_OUT_SCORED = 5000
+
+# A row of `sweeps`: the parameter, its value, perhaps a fold, and what was measured.
+Point = dict[str, Any]
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Sweep:
+    points: list[Point]
+
+    def curve(self, parameter: str, measure: str) -> dict[int, float]:
+        """The measure at each value of the parameter, averaged over folds."""
+        ours = [point for point in self.points if point["parameter"] == parameter]
+        values = dict.fromkeys(point["value"] for point in ours)
+        return {v: mean(point[measure] for point in ours if point["value"] == v) for v in values}
+
+    @property
+    def choice(self) -> dict[str, int]:
+        """The lowest perplexity and the highest silhouette."""
+        perplexity, silhouette = self.curve("topics", "perplexity"), self.curve("k", "silhouette")
+        topics = {"topics": min(perplexity, key=perplexity.__getitem__)} if perplexity else {}
+        return topics | ({"k": max(silhouette, key=silhouette.__getitem__)} if silhouette else {})
+
+
+@dataclass(frozen=True)
+class Tuning:
+    store: Store
+    recipe: Recipe
+    settings: TuneSettings
+    spark_settings: SparkSettings
+
+    def on_inputs(self, inputs: Sequence[str], encoding: str = "utf-8") -> Sweep:
+        store, recipe, settings = self.store, self.recipe, self.settings
+        if settings.topics and recipe.features.features != "lda":
+            raise TextshoalError("Only LDA has topics to tune: add --features lda.")
+        locations = [*inputs, *recipe.locations]
+        with (
+            store_session(store, self.spark_settings, locations, recipe.needs_spark_nlp) as spark,
+            read_corpus(spark, store, inputs, recipe.columns, encoding) as documents,
+        ):
+            corpus = Corpus.of(documents, recipe)
+            sweep = Sweep(self._topics(corpus) if settings.topics else [])
+            if ks := settings.k or (() if settings.topics else _USUAL_KS):
+                best = replace(recipe, features=recipe.features.model_copy(update=sweep.choice))
+                sweep = Sweep(sweep.points + self._ks(corpus, best, ks))
+            self._publish(spark, sweep)
+        return sweep
+
+    def _topics(self, corpus: Corpus) -> list[Point]:
+        features, folds, seed = self.recipe.features, self.settings.folds, self.settings.seed
+        if corpus.count < 10 * folds:
+            raise TextshoalError(f"{corpus.count} documents are too few for {folds} folds.")
+        texts = corpus.texts(self.recipe, seed)
+        with counted(texts, features) as words:
+            fold_of = functions.pmod(
+                functions.hash("_row", functions.lit(seed)), functions.lit(folds)
+            )
+
+            def measure(point: Point) -> dict[str, float]:
+                held_out = words.frame.where(fold_of == point["fold"]).select("_row", "words")
+                scored = sample(held_out, words.documents // folds, _HELD_OUT_SCORED, seed)
+                rest = replace(words, frame=words.frame.where(fold_of != point["fold"]))
+                topics, _ = fit_topics(
+                    rest, features.model_copy(update={"topics": point["value"]}), seed
+                )
+                counts = topics.count(scored["words"].to_pylist())
+                return {"perplexity": topics.completion_perplexity(counts, seed)}
+
+            points = [
+                {"parameter": "topics", "value": topics, "fold": fold}
+                for topics in self.settings.topics
+                for fold in range(folds)
+            ]
+            recipe = (features.lda_recipe, features.lda_iterations, texts.user_dict)
+            return self._measured(points, measure, fingerprint(corpus.key, folds, seed, *recipe))
+
+    def _ks(self, corpus: Corpus, recipe: Recipe, ks: Sequence[int]) -> list[Point]:
+        """Each k learns its own map, so all are measured in the plain space that they share."""
+        settings = self.settings
+        embedded = embed(self.store, corpus, recipe, settings.seed)
+        fitting = FittingSample.of(embedded, len(recipe.columns.numeric), settings.seed)
+        plain = fitting.features(fitting.plain_map)
+        with TemporaryDirectory() as scratch:
+            assembler = FeatureAssembler.of(fitting.plain_map, [], Path(scratch))
+            featured = cache(
+                lambda: run_on_frame(embedded.frame, [assembler], ["features"]).localCheckpoint()
+            )
+
+            def measure(point: Point) -> dict[str, float]:
+                if settings.clusterer == "spark-kmeans":
+                    verdicts = spark_kmeans(featured(), plain, point["value"], settings).assign(
+                        plain
+                    )
+                else:
+                    fit = fitting.fit(point["value"], settings.seed)
+                    verdicts = fit.centres.assign(fitting.features(fit.feature_map))
+                return geometry(plain, verdicts.nearest)
+
+            key = fingerprint(
+                embedded.key, settings.clusterer, settings.kmeans_iterations, settings.seed
+            )
+            return self._measured([{"parameter": "k", "value": k} for k in ks], measure, key)
+
+    def _measured(
+        self, points: list[Point], measure: Callable[[Point], dict[str, float]], key: str
+    ) -> list[Point]:
+        """Each result is saved as it comes, so an interrupted run resumes."""
+        files = [self.store.root / "tuning" / key / fingerprint(point) for point in points]
+        if done := sum(file.exists() for file in files):
+            log.info("Resuming: %s of %s fits are done already", done, len(files))
+        with progress(f"Trying {points[0]['parameter']}", len(points)) as advance:
+            for point, file in zip(points, files, strict=True):
+                if not file.exists():
+                    file.write(json.dumps(point | measure(point)).encode())
+                    done += 1
+                    log.info(
+                        "Fit %s of %s: %s=%s", done, len(points), point["parameter"], point["value"]
+                    )
+                advance(done)
+        return [json.loads(file.read()) for file in files]
+
+    def _publish(self, spark: SparkSession, sweep: Sweep) -> None:
+        staging, choice = self.store.new_staging(), sweep.choice
+        shared = {
+            "sweep_id": staging.name,
+            "model_version": journal.committed(self.store)[0].model_version,
+            "features": self.recipe.features.features,
+            "created_at": as_time(time.time()),
+        }
+        rows = [
+            {**point, **shared, "is_chosen": choice[point["parameter"]] == point["value"]}
+            for point in sweep.points
+        ]
+        distribute(spark, pa.Table.from_pylist(rows, SWEEPS)).coalesce(1).write.parquet(
+            staging.for_spark
+        )
+        submit(
+            self.store, Publish(rows={"sweeps": self.store.relative(staging)}), self.spark_settings
+        )

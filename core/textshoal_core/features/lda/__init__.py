@@ -1,0 +1,1 @@
+"""Topic mixtures from latent Dirichlet allocation."""

@@ -1,0 +1,50 @@
+"""Arrow batches into and out of Spark frames."""
+
+from collections.abc import Callable, Iterable, Iterator
+
+import pyarrow as pa
+from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql.pandas.types import from_arrow_schema, to_arrow_schema
+
+from textshoal_core.location import Location
+
+BatchFunction = Callable[[pa.RecordBatch], pa.RecordBatch]
+
+
+def arrow_schema(frame: DataFrame) -> pa.Schema:
+    return to_arrow_schema(frame.schema)
+
+
+def collect(frame: DataFrame) -> pa.Table:
+    batches = frame._collect_as_arrow()
+    return pa.Table.from_batches(batches) if batches else arrow_schema(frame).empty_table()
+
+
+def distribute(spark: SparkSession, table: pa.Table) -> DataFrame:
+    schema = from_arrow_schema(table.schema)
+    if not table.num_rows:
+        # Spark would make an empty frame through a Python task.
+        nothing = spark.range(0, numPartitions=1)
+        return nothing.selectExpr(
+            *(f"CAST(NULL AS {field.dataType.simpleString()}) `{field.name}`" for field in schema)
+        )
+    return spark.createDataFrame(table.to_pandas(integer_object_nulls=True), schema)
+
+
+def map_batches(frame: DataFrame, function: BatchFunction, schema: pa.Schema) -> DataFrame:
+    """Run `function` on executors and keep the columns of `schema`.
+
+    Spark matches the result by position and never casts it, so both happen here.
+    """
+
+    def run(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+        for batch in batches:
+            yield function(batch).select(schema.names).cast(schema)
+
+    return frame.mapInArrow(run, from_arrow_schema(schema))
+
+
+def write_vectors(frame: DataFrame, folder: Location) -> None:
+    """Floats neither repeat nor compress, and small row groups keep a task's memory small."""
+    options = {"parquet.enable.dictionary": "false", "parquet.block.size": str(16 * 2**20)}
+    frame.write.options(**options).parquet(folder.for_spark, compression="none")

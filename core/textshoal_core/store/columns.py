@@ -1,0 +1,119 @@
+"""The tables' columns."""
+
+import re
+from collections.abc import Sequence
+
+import pyarrow as pa
+
+from textshoal_core.errors import TextshoalError
+
+TIME = pa.timestamp("us", "UTC")
+VERDICTS = pa.schema(
+    {
+        "cluster_id": pa.int64(),
+        "nearest_cluster_id": pa.int64(),
+        "score": pa.float64(),
+        "is_outlier": pa.bool_(),
+    }
+)
+RECORD = pa.schema(
+    {
+        "kafka_topic": pa.string(),
+        "kafka_topic_id": pa.string(),
+        "kafka_partition": pa.int32(),
+        "kafka_offset": pa.int64(),
+    }
+)
+BATCH = pa.field("batch_number", pa.int64())
+_ID = pa.field("doc_id", pa.string())
+_VERSION = pa.field("model_version", pa.int64())
+
+ASSIGNMENTS = pa.schema(
+    [
+        *(_ID, ("text", pa.string()), *VERDICTS, _VERSION, *RECORD, ("kafka_timestamp", TIME)),
+        *(("event_time", TIME), ("assigned_at", TIME), BATCH),
+    ]
+)
+REJECTS = pa.schema(
+    [
+        *(*RECORD, ("kafka_timestamp", TIME), ("key", pa.binary()), ("value", pa.binary())),
+        *(("reason", pa.string()), _ID, ("rejected_at", TIME), BATCH),
+    ]
+)
+REASSIGNMENTS = pa.schema([_ID, *VERDICTS, *RECORD, ("reason", pa.string()), BATCH])
+CLUSTER_EVENTS = pa.schema(
+    [
+        ("event", pa.string()),
+        ("cluster_id", pa.int64()),
+        ("at", TIME),
+        ("details", pa.string()),
+        BATCH,
+    ]
+)
+DOCUMENTS = pa.schema(
+    [_ID, *VERDICTS, ("event_time", TIME), ("source", pa.string()), *RECORD, BATCH]
+)
+CLUSTERS = pa.schema(
+    {
+        "cluster_id": pa.int64(),
+        "label": pa.string(),
+        "keywords": pa.list_(pa.string()),
+        "examples": pa.list_(pa.string()),
+        "size": pa.int64(),
+        "status": pa.string(),
+        "merged_into": pa.int64(),
+        "born_at": TIME,
+        "last_seen_at": TIME,
+        "centre": pa.list_(pa.float32()),
+    }
+)
+MODELS = pa.schema(
+    {
+        "model_version": pa.int64(),
+        "is_active": pa.bool_(),
+        "made_by": pa.string(),
+        "created_at": TIME,
+        "features": pa.string(),
+        "clusters": pa.int64(),
+        "documents": pa.int64(),
+        "settings": pa.string(),
+        "metrics": pa.string(),
+    }
+)
+SWEEPS = pa.schema(
+    {
+        "sweep_id": pa.string(),
+        "model_version": pa.int64(),
+        "features": pa.string(),
+        "parameter": pa.string(),
+        "value": pa.int64(),
+        "fold": pa.int64(),
+        "perplexity": pa.float64(),
+        "wssse": pa.float64(),
+        "silhouette": pa.float64(),
+        "is_chosen": pa.bool_(),
+        "created_at": TIME,
+    }
+)
+NUMBERS = "numbers"
+_RESERVED = {*ASSIGNMENTS.names, *DOCUMENTS.names, NUMBERS, "row", "features"}
+
+
+def kept_columns(fields: Sequence[str]) -> list[str]:
+    """The table's name for each kept field. Plain Delta allows no spaces or dots in a name."""
+    columns = [re.sub(r"\W", "_", field).lower() for field in fields]
+    for index, (field, column) in enumerate(zip(fields, columns, strict=True)):
+        if column in _RESERVED or column in columns[:index]:
+            raise TextshoalError(
+                f"Cannot keep the field {field!r}: the tables already have a column {column}."
+            )
+    return columns
+
+
+def user_columns(keep: Sequence[str], numeric: Sequence[str]) -> list[str]:
+    """SQL for the kept fields and the numbers of a document, as the tables hold them."""
+    kept = [f"_kept[{index}] AS `{name}`" for index, name in enumerate(kept_columns(keep))]
+    # In hexadecimal, a name needs no quoting.
+    names = ", ".join(f"string(X'{name.encode().hex()}')" for name in numeric)
+    present = "transform(_numbers, number -> nanvl(number, NULL))"
+    return [*kept, f"map_from_arrays(array({names}), {present}) AS {NUMBERS}"] if numeric else kept

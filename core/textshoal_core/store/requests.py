@@ -1,0 +1,99 @@
+"""Commands queue their changes. A running stream applies them, or else the command itself."""
+
+import json
+import logging
+import time
+import uuid
+from collections.abc import Iterable
+from contextlib import AbstractContextManager, suppress
+from typing import Any
+
+from pyspark.sql import SparkSession
+
+from textshoal_core.errors import TextshoalError
+from textshoal_core.location import Location
+from textshoal_core.runtime.session import spark_session
+from textshoal_core.settings import SparkSettings
+from textshoal_core.store import journal
+from textshoal_core.store.cards import ModelCard
+from textshoal_core.store.changes import CHANGE, Activate, Change
+from textshoal_core.store.layout import Store
+from textshoal_core.store.lease import Lease, current_holder
+from textshoal_core.store.refresh import refresh
+from textshoal_core.store.writer import Writer
+
+_POLL_SECONDS = 0.2
+
+log = logging.getLogger(__name__)
+
+
+def submit(store: Store, change: Change, settings: SparkSettings) -> dict[str, Any]:
+    """The answer, once the change is in every table."""
+    name = f"{time.time_ns()}-{uuid.uuid4().hex}"
+    request, answer = store.root / "requests" / name, store.root / "answers" / name
+    request.write(change.model_dump_json().encode())
+    if holder := current_holder(store):
+        log.info("Waiting for the %s (%s) to take this up", holder.role, holder)
+    try:
+        while not answer.exists():
+            if lease := Lease.take(store, "command"):
+                with lease, store_session(store, settings) as spark:
+                    serve(Writer(spark, store, lease))
+            else:
+                time.sleep(_POLL_SECONDS)
+        result = json.loads(answer.read())
+    finally:
+        request.delete()
+        answer.delete()
+    if "error" in result:
+        raise TextshoalError(result["error"])
+    return result
+
+
+def store_session(
+    store: Store, settings: SparkSettings, locations: Iterable[str] = (), spark_nlp: bool = False
+) -> AbstractContextManager[SparkSession]:
+    """A session that can run the store's active model, and any that is waiting to be."""
+    versions = [journal.committed(store)[0].model_version]
+    versions += [each.version for each in _pending(store).values() if isinstance(each, Activate)]
+    for version in filter(None, versions):
+        with suppress(FileNotFoundError):
+            spark_nlp |= ModelCard.read(store.model(version)).needs_spark_nlp
+    return spark_session(settings, locations=[store.root.text, *locations], spark_nlp=spark_nlp)
+
+
+def has_requests(store: Store) -> bool:
+    return bool((store.root / "requests").children())
+
+
+def serve(writer: Writer) -> None:
+    """Apply every queued change, each as a batch of its own, and leave the tables fresh."""
+    _answer(writer, writer.entry.answers)
+    for request, change in _pending(writer.store).items():
+        entry = writer.entry.following()
+        try:
+            state, events, answer = change.apply(writer, entry)
+        except TextshoalError as error:
+            _answer(writer, {request.name: {"error": str(error)}})
+            continue
+        # Committed with the change, so that after a crash it is not applied again.
+        entry.answers[request.name] = answer
+        writer.commit(entry, state, events)
+        _answer(writer, entry.answers)
+
+
+def _answer(writer: Writer, answers: dict[str, dict[str, Any]]) -> None:
+    root = writer.store.root
+    for name, answer in answers.items():
+        if (root / "requests" / name).exists():
+            refresh(writer.spark, writer.store, writer.entry, writer.state)
+            (root / "answers" / name).write(json.dumps(answer).encode())
+            (root / "requests" / name).delete()
+
+
+def _pending(store: Store) -> dict[Location, Change]:
+    changes = {}
+    for request in (store.root / "requests").children():
+        with suppress(FileNotFoundError):
+            changes[request] = CHANGE.validate_json(request.read())
+    return changes

@@ -1,0 +1,107 @@
+"""The one writer of a store, and the order in which it commits.
+
+No Delta transaction spans tables, so every change takes the same steps:
+
+1. Write the journal entry: offsets, the next state, and the rows due to other tables.
+2. Append to `assignments`, marked with the entry's number. The change has now happened.
+3. Publish the rows that are due, each table marked with the same number.
+
+After a crash the marker names the entry to go on from, and step 3 is safe to repeat.
+"""
+
+import json
+from collections.abc import Sequence
+from datetime import UTC, datetime
+
+import pyarrow as pa
+from pyarrow import parquet
+from pyspark.sql import DataFrame, SparkSession, functions
+
+from textshoal_core.runtime.frames import distribute
+from textshoal_core.stages import ClusterAssigner
+from textshoal_core.stages.chain import run_on_frame
+from textshoal_core.state.learned import LearnedState
+from textshoal_core.state.records import Event
+from textshoal_core.store import columns, delta, journal
+from textshoal_core.store.journal import Entry
+from textshoal_core.store.layout import Store
+from textshoal_core.store.lease import Lease
+from textshoal_core.store.tables import marker
+
+
+class Writer:
+    def __init__(self, spark: SparkSession, store: Store, lease: Lease) -> None:
+        self.spark, self.store, self.lease = spark, store, lease
+        self.recover()
+
+    def recover(self) -> None:
+        """The one way to start, after a crash or not."""
+        self.entry, self.state = journal.committed(self.store)
+        journal.prune(self.store, self.entry)
+        number = self.entry.number
+        self._publish([table for table in self.entry.due if marker(self.store, table) < number])
+
+    def owe(self, entry: Entry, table: str, rows: DataFrame | pa.Table) -> None:
+        """Put rows in the journal, for `table` to get once `entry` is committed."""
+        folder = entry.folder(self.store) / table
+        if isinstance(rows, DataFrame):
+            rows.write.parquet(folder.for_spark)
+        else:
+            content = pa.BufferOutputStream()
+            parquet.write_table(rows, content)
+            (folder / "rows.parquet").write(content.getvalue().to_pybytes())
+        entry.due[table] = self.store.relative(folder)
+
+    def commit(
+        self,
+        entry: Entry,
+        state: LearnedState | None,
+        events: Sequence[Event] = (),
+        assignments: DataFrame | None = None,
+    ) -> None:
+        if events:
+            self.owe(entry, "cluster_events", _event_rows(events))
+        if assignments is None:
+            assignments = distribute(self.spark, columns.ASSIGNMENTS.empty_table())
+        journal.write_entry(self.store, entry, state)
+        self.lease.check()
+        if not delta.write(
+            assignments, self.store, "assignments", entry.number, note=entry.attempt
+        ):
+            raise self.lease.lost()
+        self.entry, self.state = entry, state
+        self._publish(list(entry.due))
+        journal.prune(self.store, entry)
+
+    def _publish(self, tables: Sequence[str]) -> None:
+        for table in tables:
+            rows = self.spark.read.parquet((self.store.root / self.entry.due[table]).for_spark)
+            if "features" in rows.columns:
+                rows = self._assigned(rows)
+            numbered = rows.withColumn(
+                "batch_number", functions.lit(self.entry.number).cast("long")
+            )
+            delta.write(numbered, self.store, table, self.entry.number)
+        for rows_due in self.entry.due.values():
+            (self.store.root / rows_due).delete()
+        # Unlike `entry` and `state`, never ahead of a table, so other threads can use it.
+        self.settled = self.entry, self.state
+
+    def _assigned(self, rows: DataFrame) -> DataFrame:
+        """Only the writer hands out cluster ids, so other jobs leave their rows as features."""
+        assert self.state
+        first, *rest = (name for name in rows.columns if name not in ("features", "clean_text"))
+        keep = [first, *columns.VERDICTS.names, *rest]
+        return run_on_frame(rows, [ClusterAssigner(self.state.centres)], keep)
+
+
+def _event_rows(events: Sequence[Event]) -> pa.Table:
+    rows = [
+        {**vars(event), "at": as_time(event.at), "details": json.dumps(event.details)}
+        for event in events
+    ]
+    return pa.Table.from_pylist(rows, columns.CLUSTER_EVENTS)
+
+
+def as_time(seconds: float) -> datetime:
+    return datetime.fromtimestamp(seconds, UTC)

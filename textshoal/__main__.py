@@ -1,0 +1,3 @@
+from textshoal.cli.main import main
+
+main()
