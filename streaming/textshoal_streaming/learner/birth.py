@@ -62,7 +62,9 @@ def _founders(scale: Scale) -> int:
 
 
 def _tight_misfit(scale: Scale) -> float:
-    return scale.usual_misfit + TIGHT * (1 - scale.usual_misfit) if scale.trained else UNTRAINED_TIGHT
+    return (
+        scale.usual_misfit + TIGHT * (1 - scale.usual_misfit) if scale.trained else UNTRAINED_TIGHT
+    )
 
 
 def _tight_neighbourhoods(draft: Draft, arrivals: int) -> Ints:

@@ -1,7 +1,6 @@
 """Centres follow their documents, but not into another topic."""
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from textshoal_core.arrays import Floats, Ints
 from textshoal_core.state.columns import SETTLED
@@ -17,11 +16,10 @@ def follow(draft: Draft, rows: Ints, features: Floats) -> Ints:
     """Move each shape towards its new documents. Gives those that have grown by a good share."""
     shapes = draft.shapes
     moved, places, counts = np.unique(rows, return_inverse=True, return_counts=True)
-    membership = (np.ones(len(rows), dtype=np.float32), (places, np.arange(len(rows))))
-    sums = csr_array(membership, shape=(len(moved), len(rows))) @ features
+    sums = (places == np.arange(len(moved))[:, None]).astype(np.float32) @ features
     past = np.maximum(shapes.weights[moved], np.minimum(shapes.support[moved], LEAST_WEIGHT))
-    kept = (past / (past + counts)).astype(np.float32)[:, None]
-    shapes.means[moved] = shapes.means[moved] * kept + sums * ((1 - kept) / counts[:, None])
+    rate = (1 / (past + counts)).astype(np.float32)[:, None]
+    shapes.means[moved] = (shapes.means[moved] * past.astype(np.float32)[:, None] + sums) * rate
     young = moved[shapes.support[moved] < SETTLED]
     shapes.anchors[young] = shapes.means[young]
     shapes.weights[moved] += counts

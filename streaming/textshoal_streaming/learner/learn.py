@@ -111,7 +111,8 @@ class _Learner:
             for fingerprint, move in self.moves.items()
             if fingerprint not in edited
         ]
-        return Lesson(pool.note_verdicts(draft.finish(), self.batch_start), draft.events, moves)
+        pool.note_verdicts(draft, self.batch_start)
+        return Lesson(draft.finish(), draft.events, moves)
 
     def _pass_time(self, times: Floats) -> None:
         draft, age = self.draft, self.draft.clock.age
@@ -126,11 +127,11 @@ class _Learner:
         if not len(rows):
             return rows
         grown = drift.follow(draft, rows, documents.features)
-        owners, shapes = draft.owners[rows], draft.shapes
+        owners = draft.owners[rows]
         np.add.at(draft.tally.seen, owners, 1)
         draft.tally.last_seen_at[owners] = draft.at
         draft.hear(owners)
-        self.reader.offer(shapes.ids[rows], shapes.weights[rows], documents)
+        self.reader.offer(draft.shapes, rows, documents)
         return grown
 
     def _found_clusters(self, arrivals: int) -> None:

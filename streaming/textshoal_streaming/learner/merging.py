@@ -5,10 +5,12 @@ topic that keeps both centres: a topic is seldom round, and a merge, unlike a sp
 documents that came before it.
 """
 
+import math
+from collections import Counter
+from itertools import chain
+
 import numpy as np
 from scipy.sparse import csr_array
-from sklearn.feature_extraction import DictVectorizer
-from sklearn.preprocessing import normalize
 
 from textshoal_core.arrays import Floats, Ints
 from textshoal_core.state.columns import SETTLED
@@ -26,6 +28,7 @@ WIDEST_GAP = 1.1
 # How much of a gap is made up for by having all words in common.
 WORDS_WORTH = 1.57
 TRAINED_GAP = 0.0
+NEIGHBOURS_COMPARED = 4
 MOST_CENTRES_A_TOPIC = 8
 
 
@@ -46,7 +49,11 @@ def join_topics(draft: Draft, topics: set[int]) -> bool:
         return False
     apart = _average_gaps(draft, places, changed)
     apart[np.arange(len(changed)), changed] = np.inf
-    firsts, seconds = np.nonzero(apart < WIDEST_GAP)
+    trained = np.array([draft.profiles[topic].trained for topic in ids.tolist()])
+    apart[np.outer(trained[changed], trained)] = np.inf
+    nearest = np.argsort(apart, axis=1, kind="stable")[:, :NEIGHBOURS_COMPARED]
+    firsts, ranks = np.nonzero(np.take_along_axis(apart, nearest, axis=1) < WIDEST_GAP)
+    seconds = nearest[firsts, ranks]
     pairs = np.column_stack([ids[changed[firsts]], ids[seconds]])
     remaining = apart[firsts, seconds] - WORDS_WORTH * _word_likeness(draft, ids, pairs)
     close = np.flatnonzero(remaining < (TRAINED_GAP if draft.scale.trained else WORDLESS_GAP))
@@ -82,9 +89,7 @@ def _may_merge(draft: Draft, first: int, second: int) -> bool:
 
 
 def _may_join(draft: Draft, first: int, second: int) -> bool:
-    both_trained = draft.profiles[first].trained and draft.profiles[second].trained
-    same_owner = draft.final_ids[first] == draft.final_ids[second]
-    return not both_trained and not same_owner and _may_merge(draft, first, second)
+    return draft.final_ids[first] != draft.final_ids[second] and _may_merge(draft, first, second)
 
 
 def _unite(draft: Draft, first: int, second: int) -> int:
@@ -135,9 +140,14 @@ def _word_likeness(draft: Draft, ids: Ints, pairs: Ints) -> Floats:
     """For each pair of topics, the cosine of their terms' shares, weighed by rarity."""
     if not len(pairs):
         return np.zeros(0)
-    profiles = [draft.profiles[cluster_id] for cluster_id in ids.tolist()]
-    shares = DictVectorizer(sort=False).fit_transform([p.term_counts or {"": 0} for p in profiles])
-    shares = csr_array(shares) / np.array([[max(p.texts_read, 1)] for p in profiles])
-    weighed = normalize(csr_array(shares * np.log((len(ids) + 1) / (shares.sum(axis=0) + 0.5))))
-    firsts, seconds = np.searchsorted(ids, pairs).T
-    return (weighed[firsts] * weighed[seconds]).sum(axis=1)
+    holders = Counter(chain.from_iterable(draft.profiles[i].term_counts for i in ids.tolist()))
+
+    def weighed(topic: int) -> dict[str, float]:
+        counts = draft.profiles[topic].term_counts.items()
+        weights = {term: n * math.log((len(ids) + 1) / holders[term]) for term, n in counts}
+        length = math.hypot(*weights.values()) or 1
+        return {term: weight / length for term, weight in weights.items()}
+
+    vectors = {topic: weighed(topic) for topic in np.unique(pairs).tolist()}
+    sides = ((vectors[first], vectors[second]) for first, second in pairs.tolist())
+    return np.array([math.fsum(a[t] * b[t] for t in a.keys() & b.keys()) for a, b in sides])

@@ -7,11 +7,12 @@ import numpy as np
 from textshoal_core.arrays import Bools, Floats, Ints
 from textshoal_core.state.columns import Pool, objects
 from textshoal_core.state.draft import Draft
-from textshoal_core.state.learned import LearnedState
-from textshoal_streaming.learner.geometry import squared_distances
+from textshoal_streaming.learner.geometry import nearest_open, squared_distances
 
 OUTLIERS_KEPT = 800
 DOUBTFUL_KEPT = 800
+# Making room copies the pool, so it is done for several steps at once.
+ROOM_MADE = 80
 
 
 def admit(draft: Draft, arrivals: Pool, superseded: Ints) -> None:
@@ -21,7 +22,8 @@ def admit(draft: Draft, arrivals: Pool, superseded: Ints) -> None:
     for is_outlier, limit in ((True, OUTLIERS_KEPT), (False, DOUBTFUL_KEPT)):
         rows = np.flatnonzero(kept & (pool.unplaced == is_outlier))
         excess = len(rows) + (arrivals.unplaced == is_outlier).sum() - limit
-        kept[rows[: max(excess, 0)]] = False
+        if excess > 0:
+            kept[rows[: excess + ROOM_MADE]] = False
     if not kept.all():
         pool = pool.take(kept)
     if len(arrivals):
@@ -52,12 +54,11 @@ def update(draft: Draft, places: Ints, misfits: Floats, leaving: Bools) -> None:
     draft.pool = pool
 
 
-def note_verdicts(state: LearnedState, batch_start: int) -> LearnedState:
+def note_verdicts(draft: Draft, batch_start: int) -> None:
     """The batch is stored as the final state assigns it, which a step could only foresee."""
-    pool = state.pool
+    pool = draft.pool
     latest = pool.records >= batch_start
-    if not latest.any():
-        return state
-    unplaced = pool.unplaced.copy()
-    unplaced[latest] = state.centres.assign(pool.features[latest]).is_outlier
-    return replace(state, pool=replace(pool, unplaced=unplaced))
+    if latest.any():
+        unplaced = pool.unplaced.copy()
+        unplaced[latest] = nearest_open(draft, pool.features[latest])[1] > 1
+        draft.pool = replace(pool, unplaced=unplaced)

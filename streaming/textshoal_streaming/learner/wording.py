@@ -5,11 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from textshoal_core.arrays import Floats, Ints
+from textshoal_core.arrays import Ints
 from textshoal_core.naming.examples import pick_examples, snippet
 from textshoal_core.naming.names import name_clusters
 from textshoal_core.naming.terms import terms
-from textshoal_core.state.columns import Pool
+from textshoal_core.state.columns import SETTLED, Pool, Shapes
 from textshoal_core.state.draft import TERMS_KEPT, Draft, commonest_terms
 from textshoal_core.state.records import Profile, Sample
 from textshoal_core.state.trained import TEXTS_REMEMBERED, exemplar_allowance
@@ -17,8 +17,11 @@ from textshoal_core.text.words import Tokeniser
 
 # A cluster reads about this many texts while its weight turns over once.
 TEXTS_READ = 32
+# Reading is slow, so settled clusters share a budget in each step.
+ALWAYS_READ = 3
+SHARE_READ = 0.04
 # Keywords are compared across all clusters, which is too slow for every batch.
-RECORDS_BETWEEN_NAMINGS = 2000
+RECORDS_BETWEEN_NAMINGS = 5000
 
 
 class Reader:
@@ -27,10 +30,13 @@ class Reader:
     def __init__(self) -> None:
         self.samples: dict[int, list[Sample]] = defaultdict(list)
 
-    def offer(self, ids: Ints, weights: Floats, documents: Pool) -> None:
-        lots = (documents.fingerprints >> 16) % 2**24 / 2**24
-        for place in np.flatnonzero(lots * weights < TEXTS_READ).tolist():
-            self.samples[int(ids[place])].append(documents.samples[place].shortened())
+    def offer(self, shapes: Shapes, rows: Ints, documents: Pool) -> None:
+        lots = (documents.fingerprints >> 16) % 2**24 / 2**24 * shapes.weights[rows]
+        drawn, settled = lots < TEXTS_READ, shapes.support[rows] >= SETTLED
+        unluckiest = np.flatnonzero(settled)[np.argsort(lots[settled], kind="stable")]
+        drawn[unluckiest[ALWAYS_READ + int(SHARE_READ * len(rows)) :]] = False
+        for topic, sample in zip(shapes.ids[rows[drawn]], documents.samples[drawn], strict=True):
+            self.samples[int(topic)].append(sample.shortened())
 
     def read(self, draft: Draft, tokeniser: Tokeniser) -> None:
         allowance = exemplar_allowance(len(draft.shapes))
