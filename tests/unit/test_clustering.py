@@ -129,12 +129,12 @@ def test_numbers_alone_are_clustered_and_a_row_at_the_mean_has_a_cluster():
     assert adjusted_rand_score(labels, verdicts(fit, inputs).nearest) == 1
 
 
-def test_one_text_repeated_500_times_takes_no_topic_away():
-    inputs, labels = corpus(range(5), 200)
-    rows = [*range(200), *[0] * 500]
-    repeated = inputs[0][rows], [inputs[1][row] for row in rows], inputs[2][rows]
-    fit = fit_clustering(*repeated, None, 0)
-    assert adjusted_rand_score(labels, verdicts(fit, inputs).nearest) > 0.95
+def test_one_odd_text_repeated_500_times_is_one_cluster_and_takes_no_topic_away():
+    (embeddings, words, numbers), labels = corpus([*range(5)] * 40 + [50], 201)
+    rows = [*range(200), *[200] * 500]
+    inputs = embeddings[rows], [words[row] for row in rows], numbers[rows]
+    fit = fit_clustering(*inputs, None, 0)
+    assert adjusted_rand_score(labels[rows], verdicts(fit, inputs).nearest) == 1
 
 
 @settings(derandomize=True, deadline=None, max_examples=60)
@@ -144,11 +144,12 @@ def test_one_text_repeated_500_times_takes_no_topic_away():
     k=st.none() | st.sampled_from([1, 2, 5, 15, 50]),
     shape=st.sampled_from([(5, 0), (32, 0), (5, 2), (0, 1)]),
     has_words=st.booleans(),
+    flood=st.sampled_from([0, 100]),
 )
-def test_any_small_corpus_gives_a_sound_model(distinct, copies, k, shape, has_words):
+def test_any_small_corpus_gives_a_sound_model(distinct, copies, k, shape, has_words, flood):
     (embeddings, words, numbers), _ = corpus(range(3), distinct, width=shape[0], numbers=shape[1])
-    words = words * copies if has_words else [[]] * (distinct * copies)
-    inputs = np.tile(embeddings, (copies, 1)), words, np.tile(numbers, (copies, 1))
+    rows = [*range(distinct)] * copies + [0] * flood
+    inputs = embeddings[rows], [words[row] if has_words else [] for row in rows], numbers[rows]
     fit = fit_clustering(*inputs, k, -1)
     count = len(fit.centres.ids)
     assert count == min(k or count, distinct)
@@ -203,3 +204,11 @@ def test_the_search_in_a_large_sample_finds_nearly_every_true_neighbour():
     exact = NearestNeighbors(n_neighbors=30).fit(rows).kneighbors(return_distance=False)
     found = nearest_neighbours(rows, seed=0)
     assert (exact[:, :, None] == found[:, None, :]).any(axis=2).mean() > 0.98
+
+
+def test_a_flood_of_near_copies_is_one_cluster_and_the_rest_keep_theirs():
+    (topical, words, _), labels = corpus(range(6), 600, noise=0.9)
+    (flood, _, _), flood_labels = corpus([50], 900, noise=0.05)
+    inputs = np.vstack([topical, flood]), words + [['alert']] * 900, np.zeros((1500, 0))
+    nearest = verdicts(fit_clustering(*inputs, None, 0), inputs).nearest
+    assert adjusted_rand_score([*labels, *flood_labels], nearest) > 0.97

@@ -77,7 +77,7 @@ class CrossFit:
         for fold in self.folds:
             features = np.hstack([join(fold.text, word_weight * fold.votes), self.sample.numbers])
             present, labels = np.unique(self.labels[fold.kept], return_inverse=True)
-            centres = self.sample[fold.kept].centres(features[fold.kept], labels)
+            centres = self.sample.centres(features[fold.kept], labels)
             found, squared[fold.held_out] = nearest_centres(centres, features[fold.held_out])
             nearest[fold.held_out] = present[found]
         return fit_radii(nearest, squared, self.labels.max() + 1)

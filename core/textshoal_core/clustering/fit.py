@@ -7,10 +7,10 @@ from threadpoolctl import threadpool_limits
 
 from textshoal_core.arrays import Floats, Ints, unit_rows
 from textshoal_core.clustering.centres import Centres
-from textshoal_core.clustering.choose_k import MOST_CLUSTERS, Choice, choose_k
+from textshoal_core.clustering.choose_k import Choice, choose_k
 from textshoal_core.clustering.cross_fit import CrossFit
 from textshoal_core.clustering.discriminant import fit_term_votes, fit_whitening
-from textshoal_core.clustering.feature_map import FeatureMap, TextMap, join, weigh_numbers
+from textshoal_core.clustering.feature_map import FeatureMap, TextMap, join
 from textshoal_core.clustering.graph import Neighbourhood, meaning_axes, word_axes
 from textshoal_core.clustering.hierarchy import Hierarchy
 from textshoal_core.clustering.neighbours import nearest_neighbours
@@ -30,6 +30,8 @@ _PILOT_WORD_WEIGHT = 0.5
 # The graph is averaged afterwards, so it bears more of the words' noise than one document does.
 _GRAPH_WORD_GAIN = 2.2
 _LLOYD_STEPS = 20
+# The leaves of the tree also bound the k that can be chosen.
+_FEWEST_LEAVES, _MOST_LEAVES = 15, 500
 
 
 @dataclass(frozen=True)
@@ -48,12 +50,13 @@ def fit_clustering(
     seed %= 2**32
     # One thread, because the order of a sum must not depend on the machine's cores.
     with threadpool_limits(1):
-        sample, vocabulary = _distinct(embeddings, words, numbers)
+        sample = Sample.of(embeddings, words, numbers)
+        k = k and min(k, sample.distinct)
         identity = FeatureMap.identity(embeddings.shape[1], numbers.shape[1])
         enough = max(_FEWEST_TO_LEARN_FROM, _FEWEST_A_CLUSTER_TO_LEARN_FROM * (k or 0))
-        if len(sample) < enough or k == 1 or not identity.embedding_width:
+        if sample.distinct < enough or k == 1 or not identity.embedding_width:
             return _fit_plain(sample, identity, k, seed)
-        return _fit_learned(sample, vocabulary, identity, k, seed)
+        return _fit_learned(sample, identity, k, seed)
 
 
 def settle(centres: Centres, sums: Floats, counts: Ints) -> Centres:
@@ -75,19 +78,6 @@ def _check(size: int, k: int | None) -> None:
         )
 
 
-def _distinct(embeddings: Floats, words: Words, numbers: Floats) -> tuple[Sample, Vocabulary]:
-    """Copies would be each other's only neighbours, and would leak into what is held out."""
-    embeddings = embeddings.astype(np.float32, copy=False)
-    numbers = weigh_numbers(numbers, beside_text=embeddings.shape[1] > 0)
-    first_with: dict[bytes, int] = {}
-    rows = np.hstack([embeddings, numbers])
-    firsts = [first_with.setdefault(row.tobytes(), at) for at, row in enumerate(rows)]
-    kept, copies = np.unique(firsts, return_counts=True)
-    words = [words[at] for at in kept] if embeddings.size else [[] for _ in kept]
-    vocabulary = Vocabulary.fit(words)
-    return Sample(embeddings[kept], vocabulary.weigh(words), numbers[kept], copies), vocabulary
-
-
 def _fit_plain(sample: Sample, identity: FeatureMap, k: int | None, seed: int) -> Fit:
     features = np.hstack([sample.embeddings, sample.numbers])
     hierarchy = _hierarchy(features, k, seed)
@@ -100,14 +90,13 @@ def _fit_plain(sample: Sample, identity: FeatureMap, k: int | None, seed: int) -
     return Fit(identity, _centres(sample, features, labels, radii), choice.coarser, choice.finer)
 
 
-def _fit_learned(
-    sample: Sample, vocabulary: Vocabulary, identity: FeatureMap, k: int | None, seed: int
-) -> Fit:
+def _fit_learned(sample: Sample, identity: FeatureMap, k: int | None, seed: int) -> Fit:
     labels, choice = _partition(sample, k, seed)
     cross_fit = CrossFit.learned(sample, labels, seed)
     weight = cross_fit.word_weight()
     whitening = fit_whitening(sample.embeddings, labels)
     term_votes = weight * fit_term_votes(sample.terms, labels, labels.max() + 1)
+    vocabulary = sample.vocabulary
     if not weight:
         vocabulary, term_votes = Vocabulary.fit([]), term_votes[:, :0]
     text = join(whitening.apply(sample.embeddings), sample.terms.times(term_votes))
@@ -130,7 +119,7 @@ def _partition(sample: Sample, k: int | None, seed: int) -> tuple[Ints, Choice]:
 
 
 def _hierarchy(rows: Floats, k: int | None, seed: int) -> Hierarchy:
-    usual = min(len(rows) // 4, MOST_CLUSTERS)
+    usual = int(np.clip(len(rows) // 4, _FEWEST_LEAVES, _MOST_LEAVES))
     return Hierarchy.build(rows, min(len(rows), max(usual, 2 * (k or 2))), seed)
 
 

@@ -9,14 +9,14 @@ from textshoal_core.arrays import Floats, Ints
 from textshoal_core.clustering.hierarchy import lloyd
 from textshoal_core.clustering.metrics import cluster_means
 
-_MOST_NEIGHBOURS = 30
+MOST_NEIGHBOURS = 30
 _CANDIDATES = 4000
 _BLOCK = 200
 
 
 def nearest_neighbours(rows: Floats, seed: int) -> Ints:
     """For each of two or more rows, the rows nearest to it, the nearest first."""
-    count = min(_MOST_NEIGHBOURS, int(np.sqrt(len(rows))))
+    count = min(MOST_NEIGHBOURS, int(np.sqrt(len(rows))))
     # One more column folds the rows' lengths into the product, which then ranks by distance.
     queries = np.hstack([-rows, np.ones_like(rows[:, :1])])
     targets = np.hstack([rows, (rows**2).sum(axis=1, keepdims=True) / 2])

@@ -1,36 +1,57 @@
-"""The distinct documents that a fit works on."""
+"""The documents that a fit works on."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
 from textshoal_core.arrays import Floats, Ints, unit_rows
+from textshoal_core.clustering.feature_map import weigh_numbers
 from textshoal_core.clustering.metrics import cluster_means
-from textshoal_core.clustering.terms import TermMatrix
+from textshoal_core.clustering.neighbours import MOST_NEIGHBOURS
+from textshoal_core.clustering.terms import TermMatrix, Vocabulary, Words
 
 
 @dataclass(frozen=True)
 class Sample:
-    """`numbers` are weighed already; `copies` counts how often each document occurred."""
+    """`numbers` are weighed already. `distinct` counts the documents that differ."""
 
     embeddings: Floats
+    vocabulary: Vocabulary
     terms: TermMatrix
     numbers: Floats
-    copies: Ints
+    distinct: int
+
+    @classmethod
+    def of(cls, embeddings: Floats, words: Words, numbers: Floats) -> "Sample":
+        embeddings = embeddings.astype(np.float32, copy=False)
+        numbers = weigh_numbers(numbers, beside_text=embeddings.shape[1] > 0)
+        kept = _without_copies(np.hstack([embeddings, numbers]))
+        words = [words[at] for at in kept] if embeddings.size else [[] for _ in kept]
+        vocabulary = Vocabulary.fit(words)
+        terms = vocabulary.weigh(words)
+        return cls(embeddings[kept], vocabulary, terms, numbers[kept], len(np.unique(kept)))
 
     def __len__(self) -> int:
-        return len(self.copies)
-
-    def __getitem__(self, rows: Ints) -> "Sample":
-        return Sample(
-            self.embeddings[rows], self.terms[rows], self.numbers[rows], self.copies[rows]
-        )
+        return len(self.embeddings)
 
     @property
     def spherical(self) -> bool:
         return not self.numbers.size
 
     def centres(self, features: Floats, labels: Ints) -> Floats:
-        copies = self.copies[:, None].astype(np.float32)
-        means = cluster_means(features * copies, labels) / cluster_means(copies, labels)
+        means = cluster_means(features, labels)
         return unit_rows(means) if self.spherical else means
+
+
+def _without_copies(rows: Floats) -> Ints:
+    """Copies would be each other's only neighbours, and would leak into what is held out.
+
+    A row that recurs far more than the others is a topic in itself, and keeps enough copies to
+    earn a cluster.
+    """
+    first_with: dict[bytes, int] = {}
+    firsts = [first_with.setdefault(row.tobytes(), at) for at, row in enumerate(rows)]
+    kept, copies = np.unique(firsts, return_counts=True)
+    is_topic = copies > MOST_NEIGHBOURS * np.median(copies)
+    enough = max(MOST_NEIGHBOURS + 1, len(kept) // 10)
+    return np.repeat(kept, np.where(is_topic, np.minimum(copies, enough), 1))
