@@ -38,10 +38,10 @@ def score_split(documents, seed, peers):
     at_k["plain k-means"] = plain_kmeans(train, k, seed).predict(test.embeddings)
     without_k = {"textshoal": chosen.nearest}
     if peers:
-        at_k["UMAP plus k-means"] = peers.labels("umap_kmeans", train, test, k, seed)["labels"]
-        topics = peers.labels("bertopic", train, test, None, seed)
-        without_k["BERTopic, outliers as one cluster"] = topics["labels"]
-        without_k["BERTopic, outliers to the nearest topic"] = topics["nearest"]
+        theirs = peers.labels(train, test, k, seed)
+        at_k["UMAP plus k-means"] = theirs["umap_kmeans"]
+        without_k["BERTopic, outliers as one cluster"] = theirs["bertopic"]
+        without_k["BERTopic, outliers to the nearest topic"] = theirs["bertopic_nearest"]
     for title, measure, methods in (
         ("NMI at the true k", "nmi", at_k),
         ("Matched accuracy at the true k", "accuracy", at_k),

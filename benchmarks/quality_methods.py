@@ -5,7 +5,7 @@ import json
 import subprocess
 import tempfile
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 
 import numpy as np
@@ -71,13 +71,20 @@ def plain_kmeans(train, k, seed):
 class Peers:
     python: Path
 
-    def labels(self, method, train, test, k, seed):
+    @cached_property
+    def process(self):
+        command = [self.python, "-W", "ignore", PEER_SCRIPT]
+        return subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
+
+    def labels(self, train, test, k, seed):
         """Cached, since a peer's answer depends on its script and its input alone."""
         content = hashlib.sha256(train.embeddings.tobytes() + test.embeddings.tobytes())
-        key = fingerprint(PEER_SCRIPT.read_text(), method, content.hexdigest(), k, seed)
+        key = fingerprint(PEER_SCRIPT.read_text(), content.hexdigest(), k, seed)
 
         def build(folder):
-            (folder / "result.json").write_text(json.dumps(self.run(method, train, test, k, seed)))
+            (folder / "result.json").write_text(
+                json.dumps(self.run("labels", train, test, k, seed))
+            )
 
         return json.loads((cached_folder("peers", key, build) / "result.json").read_text())
 
@@ -89,6 +96,5 @@ class Peers:
             (folder / "task.json").write_text(json.dumps(task))
             np.save(folder / "train.npy", train.embeddings)
             np.save(folder / "test.npy", test.embeddings)
-            command = [self.python, "-W", "ignore", PEER_SCRIPT, method, folder]
-            subprocess.run(command, check=True)
-            return json.loads((folder / "result.json").read_text())
+            print(method, folder, file=self.process.stdin, flush=True)
+            return json.loads(self.process.stdout.readline())

@@ -31,8 +31,8 @@ from textshoal_core.store.layout import Store
 from textshoal_core.store.requests import store_session
 from textshoal_core.store.tables import cluster_rows
 from textshoal_streaming.broker import free_port, running_broker
+from textshoal_streaming.job import StreamJob
 from textshoal_streaming.produce import messages, produce
-from textshoal_streaming.service import StreamJob
 
 SAMPLE = Path(__file__).parent / "sample"
 _TOPIC = "demo"

@@ -15,7 +15,8 @@ from threadpoolctl import threadpool_limits
 from textshoal_core.location import is_remote
 from textshoal_core.model import Model
 from textshoal_core.reading.columns import Columns
-from textshoal_core.reading.documents import read_documents
+from textshoal_core.reading.documents import documents_from_arrow, read_documents
+from textshoal_core.runtime.frames import collect, distribute
 from textshoal_core.runtime.inputs import local_inputs
 from textshoal_core.settings import SparkSettings
 from textshoal_core.stages import ClusterAssigner
@@ -27,6 +28,7 @@ from textshoal_core.store.columns import VERDICTS
 from textshoal_core.store.layout import Store
 
 _MOST_ROWS_A_THREAD = 512
+_FEWEST_FOR_THREADS = 16
 
 
 @dataclass(frozen=True)
@@ -46,9 +48,32 @@ class Assigner:
     def card(self) -> ModelCard:
         return ModelCard.read(self.store.model(self.version))
 
+    @cached_property
+    def model(self) -> Model:
+        return Model.load(self.store.model(self.version))
+
     def load_stages(self) -> list[Transformer]:
-        model = Model.load(self.store.model(self.version))
-        return [*model.feature_stages, ClusterAssigner(self.state.centres)]
+        return [*self.model.feature_stages, ClusterAssigner(self.state.centres)]
+
+    def on_table(self, table: pa.Table, columns: Columns) -> pa.Table:
+        """The reader's columns, `features` and the verdicts, for rows that are in memory."""
+        rows = pa.concat_batches(table.to_batches())
+        documents = documents_from_arrow(rows, columns, "data", 1)
+        if not self.card.needs_spark_nlp:
+            stages = self.load_stages()
+            if table.num_rows < _FEWEST_FOR_THREADS:
+                return pa.table(run_on_batch(documents, stages))
+            return pa.Table.from_batches(_on_threads([documents], stages))
+        from textshoal_core.store.requests import store_session
+
+        with store_session(self.store, SparkSettings(), spark_nlp=True) as spark:
+            numbered = pa.table(documents).append_column("_row", pa.array(range(table.num_rows)))
+            frame = distribute(spark, numbered.select(["_row", "_text", "_numbers"]))
+            keep = ["_row", "features", *VERDICTS.names]
+            found = collect(run_on_frame(frame, self.load_stages(), keep)).sort_by("_row")
+        return pa.table(
+            {name: each[name] for each in (numbered, found) for name in each.schema.names}
+        )
 
     def on_inputs(
         self,
@@ -71,13 +96,13 @@ class Assigner:
         self, inputs: Sequence[str], columns: Columns, settings: SparkSettings, encoding: str
     ) -> Iterator[pa.RecordBatch]:
         from textshoal_batch.corpus import read_corpus, spread
-        from textshoal_core.store.requests import store_session
+        from textshoal_core.store.requests import job_session
 
         results = self.store.new_staging()
         keep = ["_row", "_doc_id", "_label", "_kept", "features", *VERDICTS.names]
         try:
             with (
-                store_session(self.store, settings, filter(is_remote, inputs)) as spark,
+                job_session(self.store, settings, filter(is_remote, inputs)) as spark,
                 read_corpus(spark, self.store, inputs, columns, encoding) as documents,
             ):
                 documents, tasks = spread(documents, documents.count())

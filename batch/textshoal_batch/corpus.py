@@ -56,9 +56,29 @@ def _table(
     spark: SparkSession, uri: str, table_format: str, columns: Columns, first_row: int
 ) -> DataFrame:
     table = spark.read.load(Location.of(uri).for_spark, table_format)
-    needed = [f"`{name}`" for name in needed_fields(columns, table.columns, uri)]
-    numbered = table.select(*needed, functions.monotonically_increasing_id().alias("_row"))
-    source = Location.of(uri).name
+    return _documents_of(table, columns, Location.of(uri).name, first_row)
+
+
+@contextmanager
+def read_frame(
+    spark: SparkSession, store: Store, frame: DataFrame, columns: Columns
+) -> Iterator[DataFrame]:
+    """A frame of any session. It is written down first, so that it is computed only once."""
+    spool = store.new_staging()
+    try:
+        _needed(frame, columns, "data").write.parquet(spool.for_spark)
+        yield _documents_of(spark.read.parquet(spool.for_spark), columns, "data", 0)
+    finally:
+        spool.delete()
+
+
+def _needed(table: DataFrame, columns: Columns, source: str) -> DataFrame:
+    return table.select(*(f"`{name}`" for name in needed_fields(columns, table.columns, source)))
+
+
+def _documents_of(table: DataFrame, columns: Columns, source: str, first_row: int) -> DataFrame:
+    row = functions.monotonically_increasing_id()
+    numbered = _needed(table, columns, source).withColumn("_row", row)
 
     def to_documents(batch: pa.RecordBatch) -> pa.RecordBatch:
         first = batch["_row"][0].as_py()

@@ -19,6 +19,7 @@ from textshoal_core.runtime.frames import collect, write_vectors
 from textshoal_core.runtime.job_progress import job_progress
 from textshoal_core.stages.chain import run_on_batch, run_on_frame
 from textshoal_core.store.layout import Store
+from textshoal_core.store.lease import running_jobs
 
 _TEXTS_TO_JUDGE_LANGUAGE = 3000
 _SAMPLED_CHARACTERS = 20_000
@@ -94,7 +95,7 @@ def embed(store: Store, corpus: Corpus, recipe: Recipe, seed: int) -> Embedded:
         log.info("Reusing the embeddings of %s documents", f"{corpus.count:,}")
     else:
         log.info("Embedding %s documents", f"{corpus.count:,}")
-        (store.root / "embeddings").delete()
+        (saved if len(running_jobs(store)) > 1 else store.root / "embeddings").delete()
         rows = run_on_frame(corpus.frame, for_documents(stages), corpus.frame.columns + outputs)
         with job_progress(spark, "Embedding", corpus.tasks):
             write_vectors(rows, saved)

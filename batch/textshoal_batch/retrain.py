@@ -1,8 +1,10 @@
 """Refit on what was streamed, or go back to an earlier version."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
-from pyspark.sql import DataFrame, functions
+from pyspark.sql import DataFrame, SparkSession, functions
 
 from textshoal_batch.history import stage_reassignments, stored_documents
 from textshoal_batch.train import Trained, Training
@@ -14,7 +16,7 @@ from textshoal_core.store import journal
 from textshoal_core.store.cards import ModelCard
 from textshoal_core.store.changes import Activate
 from textshoal_core.store.layout import Store
-from textshoal_core.store.requests import store_session, submit
+from textshoal_core.store.requests import job_session, submit
 
 _FOR_EVERY_FAMILY = ("clean", "user_dict", "fill")
 
@@ -34,15 +36,19 @@ def retrain(
     card = ModelCard.read(store.model(version))
     recipe = Recipe(card.columns.model_copy(update={"keep": ()}), _inherited(card, features))
     training = Training(store, recipe, fitting, spark_settings, reassign, made_by="retrain")
-    with store_session(store, spark_settings, recipe.locations, recipe.needs_spark_nlp) as spark:
-        stored = stored_documents(spark, store, card.columns.numeric)
+
+    @contextmanager
+    def streamed(spark: SparkSession) -> Iterator[DataFrame]:
+        stored = stored_documents(spark, store, card.columns)
         documents = _newest(stored.where("source = 'stream'"), window).persist()
         try:
             if documents.isEmpty():
-                raise TextshoalError("Nothing has been streamed into this store yet to retrain on.")
-            return training.on_documents(documents)
+                raise TextshoalError("The store holds no streamed text to retrain on.")
+            yield documents
         finally:
             documents.unpersist()
+
+    return training.run(streamed)
 
 
 def _inherited(card: ModelCard, given: FeatureSettings) -> FeatureSettings:
@@ -71,7 +77,7 @@ def activate_version(
         return submit(store, Activate(version=version), spark_settings)
     folder, staging = store.model(version), store.new_staging()
     spark_nlp = ModelCard.read(folder).needs_spark_nlp
-    with store_session(store, spark_settings, spark_nlp=spark_nlp) as spark:
+    with job_session(store, spark_settings, spark_nlp=spark_nlp) as spark:
         stage_reassignments(spark, store, Model.load(folder), staging)
         due = {"reassignments": store.relative(staging / "reassignments")}
         answer = submit(store, Activate(version=version, rows=due), spark_settings)

@@ -2,14 +2,14 @@
 
 import logging
 import time
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from pyspark.sql import DataFrame, functions
+from pyspark.sql import DataFrame, SparkSession, functions
 
 from textshoal_batch.corpus import read_corpus
 from textshoal_batch.describing import describe
@@ -26,10 +26,12 @@ from textshoal_core.stages import ClusterAssigner, FeatureAssembler
 from textshoal_core.stages.chain import run_on_frame
 from textshoal_core.state.activation import trained_state
 from textshoal_core.state.learned import LearnedState
+from textshoal_core.state.scrubbing import without_text
 from textshoal_core.store.cards import Maker, ModelCard
-from textshoal_core.store.changes import Activate
+from textshoal_core.store.changes import Activate, Erase
 from textshoal_core.store.columns import user_columns
 from textshoal_core.store.layout import Store
+from textshoal_core.store.lease import Lease
 from textshoal_core.store.requests import store_session, submit
 
 log = logging.getLogger(__name__)
@@ -54,22 +56,38 @@ class Training:
     made_by: Maker = "train"
 
     def on_inputs(self, inputs: Sequence[str], encoding: str = "utf-8") -> Trained:
-        locations = [*inputs, *self.recipe.locations]
-        with (
-            store_session(
-                self.store, self.spark_settings, locations, self.recipe.needs_spark_nlp
-            ) as spark,
-            read_corpus(spark, self.store, inputs, self.recipe.columns, encoding) as documents,
-        ):
-            return self.on_documents(documents)
+        columns = self.recipe.columns
+        return self.run(
+            lambda spark: read_corpus(spark, self.store, inputs, columns, encoding), inputs
+        )
 
-    def on_documents(self, documents: DataFrame) -> Trained:
+    def run(
+        self,
+        read: Callable[[SparkSession], AbstractContextManager[DataFrame]],
+        inputs: Sequence[str] = (),
+    ) -> Trained:
+        """`read` gives the documents, from `inputs` or from anywhere else."""
+        store, recipe, kept_text = self.store, self.recipe, self.store.keeps_text
+        store.set_text_policy(self.settings)
+        locations = [*inputs, *recipe.locations]
+        with store_session(store, self.spark_settings, locations, recipe.needs_spark_nlp) as spark:
+            with Lease.for_job(store), read(spark) as documents:
+                try:
+                    trained = self._on_documents(documents)
+                finally:
+                    if not store.keeps_text:
+                        (store.root / "embeddings").delete()
+            if kept_text and not store.keeps_text:
+                submit(store, Erase(), self.spark_settings)
+        return trained
+
+    def _on_documents(self, documents: DataFrame) -> Trained:
         store, recipe = self.store, self.recipe
         embedded = embed(store, Corpus.of(documents, recipe), recipe, self.settings.seed)
         version, staging = store.reserve_version(), store.new_staging()
         with _removed_on_failure(staging, store.model(version)), TemporaryDirectory() as scratch:
             model, state = self._fit(embedded, version, staging, Path(scratch))
-            model.save(store.model(version), state)
+            model.save(store.model(version), state if store.keeps_text else without_text(state))
             for table, rows in embedded.features.tables(embedded.frame).items():
                 versioned = rows.withColumn("model_version", functions.lit(version).cast("long"))
                 versioned.write.parquet((staging / table).for_spark)
@@ -117,7 +135,7 @@ class Training:
             documents=embedded.count,
         )
         model = Model(card, [*embedded.stages, assembler, ClusterAssigner(centres)])
-        return model, trained_state(centres, clusters, time.time())
+        return model, trained_state(centres, clusters, time.time(), features)
 
     def _stage_features(
         self, embedded: Embedded, assembler: FeatureAssembler, version: int, staging: Location
@@ -129,9 +147,10 @@ class Training:
         ]
         rows = run_on_frame(embedded.frame, [assembler], [*keep, "features"]).selectExpr(
             "_doc_id AS doc_id",
-            "_text AS text",
+            "_text AS text" if self.store.keeps_text else "string(NULL) AS text",
             f"{version}L AS model_version",
             "_event_time AS event_time",
+            "current_timestamp() AS assigned_at",
             f"'{self.made_by}' AS source",
             "_row AS row",
             *user_columns(columns.keep, columns.numeric),

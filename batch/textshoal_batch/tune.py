@@ -30,7 +30,7 @@ from textshoal_core.store import journal
 from textshoal_core.store.changes import Publish
 from textshoal_core.store.columns import SWEEPS
 from textshoal_core.store.layout import Store
-from textshoal_core.store.requests import store_session, submit
+from textshoal_core.store.requests import job_session, submit
 from textshoal_core.store.writer import as_time
 
 _USUAL_KS = tuple(range(2, 21, 2))
@@ -73,7 +73,7 @@ class Tuning:
             raise TextshoalError("Only LDA has topics to tune: add --features lda.")
         locations = [*inputs, *recipe.locations]
         with (
-            store_session(store, self.spark_settings, locations, recipe.needs_spark_nlp) as spark,
+            job_session(store, self.spark_settings, locations, recipe.needs_spark_nlp) as spark,
             read_corpus(spark, store, inputs, recipe.columns, encoding) as documents,
         ):
             corpus = Corpus.of(documents, recipe)

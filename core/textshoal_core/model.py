@@ -22,6 +22,7 @@ from textshoal_core.state.format import dump_state, load_state
 from textshoal_core.state.learned import LearnedState
 from textshoal_core.state.records import Sample
 from textshoal_core.store.cards import ModelCard
+from textshoal_core.text.words import Tokeniser
 
 _STATE = "clusters.state"
 
@@ -94,6 +95,14 @@ def saved_state(folder: Location) -> LearnedState:
     return load_state((folder / _STATE).read())
 
 
+def has_state(folder: Location) -> bool:
+    return (folder / _STATE).exists()
+
+
+def saved_tokeniser(folder: Location) -> Tokeniser:
+    return _load_stage(_stage_folders(folder)[-2]).tokeniser
+
+
 def replace_centres(folder: Location, centres: Centres) -> None:
     stages.ClusterAssigner(centres).save_files(_stage_folders(folder)[-1])
 
@@ -103,7 +112,7 @@ def _stage_folders(folder: Location) -> list[Location]:
     return (folder / "stages").children()
 
 
-def _load_stage(folder: Location) -> Transformer:
+def _load_stage(folder: Location) -> Any:
     [part] = [each for each in (folder / "metadata").children() if each.name.startswith("part-")]
     metadata = json.loads(part.read())
     return getattr(stages, metadata["class"].rpartition(".")[2]).restore(metadata, folder)

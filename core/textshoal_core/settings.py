@@ -1,9 +1,17 @@
 """Every setting, defined once. A flag beats a TEXTSHOAL_* variable, which beats textshoal.toml."""
 
 import re
-from typing import Annotated, Any, Literal
+import tomllib
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, field_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    SecretStr,
+    ValidationError,
+    field_validator,
+)
 from pydantic_settings import (
     BaseSettings,
     NoDecode,
@@ -12,11 +20,25 @@ from pydantic_settings import (
     TomlConfigSettingsSource,
 )
 
+from textshoal_core.errors import TextshoalError
+
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
 
 
 def _split_commas(value: Any) -> Any:
     return value.split(",") if isinstance(value, str) else value
+
+
+def _upper(value: Any) -> str:
+    return str(value).upper()
+
+
+def _check_pattern(pattern: str) -> str:
+    try:
+        re.compile(pattern)
+    except re.error as error:
+        raise ValueError(f"expected a regular expression ({error})") from None
+    return pattern
 
 
 def _parse_duration(value: Any) -> Any:
@@ -47,11 +69,16 @@ def _parse_k(value: Any) -> Any:
     return value
 
 
+def flag(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
 def is_local_master(master: str) -> bool:
     return master == "local" or master.startswith("local[")
 
 
 Names = Annotated[list[str], NoDecode, BeforeValidator(_split_commas)]
+TopicName = Annotated[str, Field(pattern=r"^[a-zA-Z0-9._-]+$", max_length=249)]
 Seconds = Annotated[float, BeforeValidator(_parse_duration), Field(gt=0)]
 Range = Annotated[tuple[int, ...], NoDecode, BeforeValidator(_parse_range)]
 
@@ -65,6 +92,21 @@ class Settings(BaseSettings):
         frozen=True,
         protected_namespaces=(),
     )
+
+    @classmethod
+    def given(cls, **values: Any) -> Self:
+        """As the constructor, but a mistake gets a message for a user."""
+        try:
+            return cls(**values)
+        except tomllib.TOMLDecodeError as error:
+            raise TextshoalError(f"textshoal.toml is not valid TOML: {error}") from None
+        except ValidationError as error:
+            problem = error.errors()[0]
+        name, message = flag(str(problem["loc"][0])), problem["msg"].removeprefix("Value error, ")
+        if problem["type"] == "missing":
+            raise TextshoalError(f"{name} is required.")
+        shown = "not text" if name in ("--sasl-password", "--token") else repr(problem["input"])
+        raise TextshoalError(f"{name} is {shown}: {message}.")
 
     @classmethod
     def settings_customise_sources(
@@ -154,6 +196,12 @@ class FeatureSettings(Settings):
         return str(fill)
 
 
+class TextSettings(Settings):
+    store_text: bool = Field(
+        default=True, description="Keep texts in the store. The store remembers a refusal."
+    )
+
+
 class FitSettings(Settings):
     clusterer: Literal["shoal", "spark-kmeans"] = Field(
         default="shoal", description="Our method, or Spark's plain KMeans."
@@ -162,7 +210,7 @@ class FitSettings(Settings):
     seed: int = Field(default=0, ge=0, lt=2**31, description="Equal seeds give equal models.")
 
 
-class TrainSettings(FitSettings):
+class TrainSettings(FitSettings, TextSettings):
     k: Annotated[int | Literal["auto"], BeforeValidator(_parse_k)] = Field(
         default="auto", description="Number of clusters, or auto."
     )
@@ -186,35 +234,99 @@ class TuneSettings(FitSettings):
     plot: str = Field(default="textshoal-tune.png", description="Where to draw the curves.")
 
 
-class KafkaSettings(Settings):
-    topic: str = Field(pattern=r"^[a-zA-Z0-9._-]+$", max_length=249, description="Kafka topic.")
+class ConnectionSettings(Settings):
+    """For Spark and kafka-python alike. The password has no flag, because arguments are public."""
+
+    model_config = SettingsConfigDict(coerce_numbers_to_str=True)
+
     bootstrap_servers: str = Field(
         default="127.0.0.1:9092", description="Brokers, as HOST:PORT[,HOST:PORT...]."
     )
+    security_protocol: Annotated[
+        Literal["PLAINTEXT", "SSL", "SASL_PLAINTEXT", "SASL_SSL"], BeforeValidator(_upper)
+    ] = Field(default="PLAINTEXT", description="How to reach the brokers.")
+    sasl_mechanism: Annotated[
+        Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"], BeforeValidator(_upper)
+    ] = Field(default="PLAIN", description="How to log in.")
+    sasl_username: str | None = Field(
+        default=None, description="User name. TEXTSHOAL_SASL_PASSWORD gives the password."
+    )
+    sasl_password: SecretStr | None = Field(default=None, description="The user's password.")
+    ssl_ca: str | None = Field(default=None, description="PEM file of trusted certificates.")
+    ssl_cert: str | None = Field(default=None, description="PEM file of the client's certificate.")
+    ssl_key: str | None = Field(default=None, description="PEM file of the client's PKCS#8 key.")
+
+
+class KafkaSettings(ConnectionSettings):
     format: Literal["json", "text"] = Field(default="json", description="Form of a Kafka value.")
 
 
 class ProduceSettings(KafkaSettings):
+    topic: TopicName = Field(description="Kafka topic.")
     partitions: int = Field(default=1, ge=1, description="Partitions of a topic that is created.")
     rate: float | None = Field(default=None, gt=0, description="Most documents a second.")
 
 
-class StreamSettings(KafkaSettings):
-    until_caught_up: bool = Field(default=False, description="Drain the topic, then exit.")
+class StreamSettings(KafkaSettings, TextSettings):
+    topic: Annotated[list[TopicName], NoDecode, BeforeValidator(_split_commas)] = Field(
+        default=[], description="Kafka topic. Repeatable."
+    )
+    topic_pattern: Annotated[str, AfterValidator(_check_pattern)] | None = Field(
+        default=None, description="Also read every topic whose whole name matches this expression."
+    )
+    until_caught_up: bool = Field(default=False, description="Drain the topics, then exit.")
     frozen: bool = Field(default=False, description="Assign without learning.")
-    id_from_key: bool = Field(default=False, description="Kafka keys are the documents' ids.")
+    id_from_key: bool = Field(
+        default=False, description="Kafka keys are the documents' ids, and a tombstone erases one."
+    )
     max_batch_size: int = Field(
         default=10_000, ge=1, le=100_000, description="Most records in a micro-batch."
     )
     half_life: Seconds | None = Field(
-        default=None, description="Event time in which a document's weight halves, such as 7d."
+        default=None, description="Event time in which a document's weight halves. Default: 7d."
     )
-    max_clusters: int | None = Field(default=None, ge=2, description="Most live clusters.")
+    max_clusters: int | None = Field(
+        default=None, ge=2, description="Most live clusters. Default: 500."
+    )
     accept_data_loss: bool = Field(
         default=False, description="Go on past expired offsets or a recreated topic."
     )
+    retain: Seconds | None = Field(default=None, description="Drop text older than this, as 30d.")
+    reader_lag: Seconds = Field(
+        default=86400.0, description="How far behind a reader of the tables may be. Default: 24h."
+    )
+    output_topic: TopicName | None = Field(
+        default=None, description="Also publish assignments and cluster events to this topic."
+    )
+    group_id: str | None = Field(
+        default=None, description="Consumer group that shows the offsets. Default: textshoal-STORE."
+    )
+    metrics_port: int | None = Field(
+        default=None, ge=1, le=65535, description="Serve /metrics and /health on this port."
+    )
+    metrics_host: str = Field(default="127.0.0.1", description="Address for --metrics-port.")
+
+
+class LogSettings(Settings):
+    log_format: Literal["text", "json"] = Field(default="text", description="Form of the log.")
+    log_level: Annotated[Literal["DEBUG", "INFO", "WARNING"], BeforeValidator(_upper)] = Field(
+        default="INFO", description="DEBUG also shows where an error came from."
+    )
+
+
+class ServeSettings(Settings):
+    model_config = SettingsConfigDict(coerce_numbers_to_str=True)
+
+    port: int = Field(default=8080, ge=1, le=65535, description="Port of the page and the API.")
+    host: str = Field(
+        default="127.0.0.1", description="Address. Any but loopback needs TEXTSHOAL_TOKEN."
+    )
+    token: SecretStr | None = Field(default=None, description="What every request must carry.")
 
 
 class BrokerSettings(Settings):
-    port: int = Field(default=9092, ge=1, le=65535, description="Port, on loopback.")
+    port: int = Field(default=9092, ge=1, le=65535, description="Port for clients.")
+    listen: str = Field(
+        default="127.0.0.1", description="Name or address to listen on. There is no login."
+    )
     data: str = Field(default="textshoal-kafka", description="Folder for the broker's data.")

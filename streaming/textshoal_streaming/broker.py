@@ -7,7 +7,7 @@ import subprocess
 import sys
 import time
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -38,23 +38,38 @@ def free_port() -> int:
 
 
 @contextmanager
-def running_broker(data: Path, port: int) -> Iterator[Broker]:
-    """A broker that is ready inside the block and gone after it. Its topics stay in `data`."""
+def running_broker(
+    data: Path,
+    port: int,
+    host: str = HOST,
+    overrides: Mapping[str, str] | None = None,
+    format_options: Sequence[str] = (),
+) -> Iterator[Broker]:
+    """A broker that is ready inside the block and gone after it. Its topics stay in `data`.
+
+    `overrides` are Kafka's own properties; their `listeners` come beside ours. `format_options`
+    go to its storage tool.
+    """
     try:
-        socket.create_server((HOST, port)).close()
+        socket.create_server((host, port)).close()
     except OSError as error:
         raise TextshoalError(
-            f"Cannot listen on port {port}: {os.strerror(error.errno or 0)}. Choose another --port."
+            f"Cannot listen on {host}:{port}: {error.strerror}. Choose another --port."
         ) from error
     data = data.absolute()
     data.mkdir(parents=True, exist_ok=True)
     properties, log = data / "server.properties", data / "broker.log"
-    properties.write_text(_properties(data / "topics", port))
+    properties.write_text(_properties(data / "topics", f"{host}:{port}", overrides or {}))
     kafka = [java(), *_JVM_OPTIONS, "-cp", os.pathsep.join(map(str, KAFKA_JARS.paths()))]
     with log.open("wb") as output:
         if not (data / "topics" / "meta.properties").exists():
             cluster_id = base64.urlsafe_b64encode(uuid.uuid4().bytes).decode().rstrip("=")
-            storage_tool = ["kafka.tools.StorageTool", "format", f"--cluster-id={cluster_id}"]
+            storage_tool = [
+                "kafka.tools.StorageTool",
+                "format",
+                f"--cluster-id={cluster_id}",
+                *format_options,
+            ]
             subprocess.run([*kafka, *storage_tool, "-c", properties], stdout=output, stderr=output)
         tether = [sys.executable, "-m", "textshoal_streaming.tether"]
         process = subprocess.Popen(
@@ -66,12 +81,12 @@ def running_broker(data: Path, port: int) -> Iterator[Broker]:
         )
     try:
         _wait_until_ready(process, log)
-        yield Broker(f"{HOST}:{port}", process, log)
+        yield Broker(f"{host}:{port}", process, log)
     finally:
         process.communicate(timeout=_STOP_SECONDS)
 
 
-def _properties(topics: Path, port: int) -> str:
+def _properties(topics: Path, address: str, overrides: Mapping[str, str]) -> str:
     controller = f"{HOST}:{free_port()}"
     escaped = "".join(
         f"\\u{ord(letter):04x}" if ord(letter) > 126 else letter for letter in str(topics)
@@ -79,8 +94,7 @@ def _properties(topics: Path, port: int) -> str:
     settings = {
         "process.roles": "broker,controller",
         "node.id": 1,
-        "listeners": f"PLAINTEXT://{HOST}:{port},CONTROLLER://{controller}",
-        "advertised.listeners": f"PLAINTEXT://{HOST}:{port}",
+        "listeners": f"PLAINTEXT://{address},CONTROLLER://{controller}",
         "controller.listener.names": "CONTROLLER",
         "controller.quorum.voters": f"1@{controller}",
         "log.dirs": escaped,
@@ -95,7 +109,9 @@ def _properties(topics: Path, port: int) -> str:
         # Kafka would expire a replayed backlog at once, going by its old timestamps.
         "log.retention.ms": -1,
     }
-    return "".join(f"{name}={value}\n" for name, value in settings.items())
+    if more := overrides.get("listeners"):
+        overrides = {**overrides, "listeners": f"{settings['listeners']},{more}"}
+    return "".join(f"{name}={value}\n" for name, value in {**settings, **overrides}.items())
 
 
 def _wait_until_ready(process: subprocess.Popen[bytes], log: Path) -> None:

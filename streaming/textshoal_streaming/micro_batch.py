@@ -7,12 +7,17 @@
 
 import time
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+import pyarrow as pa
+from pyarrow.compute import field
 from pyspark.sql import DataFrame
+from pyspark.sql.functions import expr
 
+from textshoal_core.arrays import to_matrix
+from textshoal_core.erasure.tombstones import note_tombstones
 from textshoal_core.model import Model
 from textshoal_core.reading.choice import columns_for_model
 from textshoal_core.reading.columns import Columns
@@ -23,20 +28,22 @@ from textshoal_core.stages import ClusterAssigner
 from textshoal_core.stages.chain import run_on_frame
 from textshoal_core.state.learned import LearnedState
 from textshoal_core.state.records import Event
-from textshoal_core.store.columns import ASSIGNMENTS, REJECTS, VERDICTS, user_columns
+from textshoal_core.store.columns import ASSIGNMENTS, REJECTS, WITHOUT_VALUE, user_columns
 from textshoal_core.store.journal import Entry, Position
 from textshoal_core.store.writer import Writer, as_time
 from textshoal_streaming.learner.learn import LearnerSettings, Lesson, learn
 from textshoal_streaming.observations import driver_columns, observations, reassignment_rows
-from textshoal_streaming.records import RecordParser, Stamp
+from textshoal_streaming.records import RecordParser, Stamp, TextOpening
 
+_JUDGED_FOR_OUTLIERS = 1000
 _PARSED = [
-    *("_reason", "_doc_id", "_text", "_event_time", "_kept", "_numbers"),
-    *("key", "value", "topic", "partition", "offset", "timestamp"),
+    *("_reason", "_is_tombstone", "_doc_id", "_text", "_event_time", "_kept", "_numbers"),
+    *("key", "value", "topic", "topic_id", "partition", "offset", "timestamp"),
 ]
 _RECORD = [
     "_doc_id AS doc_id",
     "topic AS kafka_topic",
+    "topic_id AS kafka_topic_id",
     "partition AS kafka_partition",
     "offset AS kafka_offset",
     "timestamp AS kafka_timestamp",
@@ -47,6 +54,7 @@ _RECORD = [
 class BatchReport:
     number: int
     assigned: int
+    outlier_share: float
     rejects: Counter[str]
     events: list[Event]
 
@@ -67,65 +75,76 @@ class MicroBatch:
 
     def embed(self, records: DataFrame) -> DataFrame:
         parser = ValueParser(self.columns, self.settings.format, self.settings.id_from_key)
-        stages = [RecordParser(parser, self.model.card.settings["fill"] == "drop")]
-        keep = [*_PARSED, *(["clean_text"] if self.columns.text else []), "features"]
-        return run_on_frame(records, [*stages, *self.model.feature_stages], keep)
+        reading = RecordParser(parser, self.model.card.settings["fill"] == "drop")
+        stages, keep = [reading, *self.model.feature_stages], [*_PARSED, "features"]
+        if self.columns.text:
+            stages, keep = [*stages, TextOpening()], [*keep, "clean_text"]
+        return run_on_frame(records, stages, keep)
 
     def commit(
-        self, embedded: DataFrame, end: Position, once_read: Callable[[], None]
+        self, embedded: DataFrame, end: Mapping[str, Position], once_read: Callable[[], None]
     ) -> BatchReport:
         """`embedded` is persisted: it is read twice, or three times if there are rejects."""
         writer, entry = self.writer, self.writer.entry.following()
-        entry.positions[self.settings.topic] = end
+        entry.positions |= end
         seen = collect(embedded.selectExpr(*driver_columns(bool(self.columns.text))))
         once_read()
         rejects = Counter(seen["_reason"].drop_null().to_pylist())
-        accepted = seen.filter(seen["_reason"].is_null())
-        assert writer.state
-        lesson = Lesson(writer.state, [], [])
-        if accepted.num_rows and not self.settings.frozen:
-            width, numeric = self.model.assembler.feature_map.width, self.model.card.columns.numeric
-            batch = observations(accepted, width, numeric, self.settings.topic, end.topic_id)
-            tokeniser = self.model.assembler.tokeniser
-            lesson = learn(writer.state, batch, self._learner_settings, tokeniser, time.time())
+        tombstones = seen.filter(seen["_is_tombstone"])
+        accepted = seen.filter(field("_reason").is_null() & ~field("_is_tombstone"))
+        width, numeric = self.model.assembler.feature_map.width, self.model.card.columns.numeric
+        lesson = self._learn(accepted, width, numeric)
+
+        if tombstones.num_rows:
+            note_tombstones(writer.store, entry, tombstones["_doc_id"], tombstones["offset"])
         if rejects:
-            writer.owe(entry, "rejects", self._rejects(embedded, end))
+            writer.owe(entry, "rejects", self._rejects(embedded))
         if lesson.reassignments:
             writer.owe(entry, "reassignments", reassignment_rows(lesson.reassignments))
-        assignments = self._assignments(embedded, lesson.state, entry, end)
+        assignments = self._assignments(embedded, lesson.state, entry)
         writer.commit(entry, lesson.state, lesson.events, assignments)
-        return BatchReport(entry.number, accepted.num_rows, rejects, lesson.events)
+
+        latest = to_matrix(accepted["features"][-_JUDGED_FOR_OUTLIERS:], width)
+        outlier_share = lesson.state.centres.assign(latest).is_outlier.sum() / max(len(latest), 1)
+        return BatchReport(entry.number, accepted.num_rows, outlier_share, rejects, lesson.events)
+
+    def _learn(self, accepted: pa.Table, width: int, numeric: Sequence[str]) -> Lesson:
+        state, tokeniser = self.writer.state, self.model.assembler.tokeniser
+        assert state
+        if self.settings.frozen or not accepted.num_rows:
+            return Lesson(state, [], [])
+        batch = observations(accepted, width, numeric)
+        return learn(state, batch, self._learner_settings, tokeniser, time.time())
 
     @cached_property
     def _learner_settings(self) -> LearnerSettings:
         given = self.settings.model_dump(include={"half_life", "max_clusters"}, exclude_none=True)
         return LearnerSettings(**given)
 
-    def _assignments(
-        self, embedded: DataFrame, state: LearnedState, entry: Entry, end: Position
-    ) -> DataFrame:
-        extras = user_columns(self.columns.keep, self.model.card.columns.numeric)
+    def _assignments(self, embedded: DataFrame, state: LearnedState, entry: Entry) -> DataFrame:
         rows = embedded.where("_reason IS NULL").selectExpr(
-            *_RECORD, "_text AS text", "_event_time AS event_time", *extras, "features"
+            *_RECORD,
+            "_text AS text" if self.writer.keeps_text else "string(NULL) AS text",
+            "_event_time AS event_time",
+            "_is_tombstone AS is_tombstone",
+            *user_columns(self.columns.keep, self.model.card.columns.numeric),
+            "IF(_is_tombstone, NULL, features) AS features",
         )
         stamp = {
             "model_version": self.version,
-            "kafka_topic_id": end.topic_id,
             "assigned_at": as_time(time.time()),
             "batch_number": entry.number,
         }
         stages = [ClusterAssigner(state.centres), Stamp(ASSIGNMENTS, stamp)]
-        own = {*ASSIGNMENTS.names, *VERDICTS.names, "features"}
+        own = {*ASSIGNMENTS.names, "features"}
         keep = ASSIGNMENTS.names + [name for name in rows.columns if name not in own]
         return run_on_frame(rows, stages, keep)
 
-    def _rejects(self, embedded: DataFrame, end: Position) -> DataFrame:
+    def _rejects(self, embedded: DataFrame) -> DataFrame:
         rows = embedded.where("_reason IS NOT NULL").selectExpr(
             *_RECORD, "key", "value", "_reason AS reason"
         )
-        stamp = {
-            "kafka_topic_id": end.topic_id,
-            "rejected_at": as_time(time.time()),
-            "batch_number": 0,
-        }
+        if not self.writer.keeps_text:
+            rows = rows.withColumns({name: expr(sql) for name, sql in WITHOUT_VALUE.items()})
+        stamp = {"rejected_at": as_time(time.time()), "batch_number": 0}
         return run_on_frame(rows, [Stamp(REJECTS, stamp)], REJECTS.names)

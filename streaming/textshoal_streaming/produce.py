@@ -2,12 +2,11 @@
 
 import time
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from itertools import chain, islice
 
 import orjson
 from kafka import KafkaProducer
-from kafka.errors import KafkaError, TopicAlreadyExistsError
+from kafka.errors import KafkaError
 
 from textshoal_core.errors import TextshoalError
 from textshoal_core.progress import progress
@@ -15,9 +14,10 @@ from textshoal_core.reading.columns import Columns
 from textshoal_core.reading.documents import read_documents, read_records
 from textshoal_core.reading.rows import ABSENT, find
 from textshoal_core.settings import ProduceSettings
-from textshoal_streaming.topics import admin_client, client_options
+from textshoal_streaming.connection import admin_client, client_options
+from textshoal_streaming.topics import create_topic
 
-Message = tuple[bytes | None, bytes]
+Message = tuple[bytes | None, bytes | None]
 
 # The producer's own queue has no bound.
 _FLUSH_EVERY_BYTES = 16 * 2**20
@@ -44,7 +44,8 @@ def produce(outgoing: Iterable[Message], settings: ProduceSettings) -> int:
     outgoing = iter(outgoing)
     # A bad input should fail before it creates a topic.
     first = list(islice(outgoing, 1))
-    _create_topic(settings)
+    with admin_client(settings) as admin:
+        create_topic(admin, settings.topic, settings.partitions)
     producer = KafkaProducer(
         **client_options(settings),
         enable_idempotence=True,
@@ -64,7 +65,7 @@ def produce(outgoing: Iterable[Message], settings: ProduceSettings) -> int:
                     time.sleep(max(0, started + (number - 1) / settings.rate - time.monotonic()))
                 sent = producer.send(settings.topic, value, key)
                 sent.add_errback(lambda number, error: failures.append((number, error)), number)
-                unflushed += len(value)
+                unflushed += len(value or b"")
                 if unflushed > _FLUSH_EVERY_BYTES or number % _FLUSH_EVERY_RECORDS == 0:
                     producer.flush()
                     unflushed = 0
@@ -83,15 +84,3 @@ def produce(outgoing: Iterable[Message], settings: ProduceSettings) -> int:
             f"The {number - 1:,} before it were published."
         )
     return number
-
-
-def _create_topic(settings: ProduceSettings) -> None:
-    with admin_client(settings) as admin:
-        if settings.topic in admin.list_topics():
-            return
-        wanted = {settings.topic: {"num_partitions": settings.partitions}}
-        try:
-            with suppress(TopicAlreadyExistsError):
-                admin.create_topics(wanted, wait_for_metadata=True)
-        except KafkaError as error:
-            raise TextshoalError(f"Cannot create the topic {settings.topic}: {error}") from error

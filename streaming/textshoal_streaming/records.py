@@ -9,6 +9,7 @@ from pyarrow import compute
 from textshoal_core.reading.kafka_values import ValueParser
 from textshoal_core.stages.base import ArrowStage
 
+_TEXT_SEEN = 2000
 _KAFKA_COLUMNS = ["key", "value", "value_size", "topic", "partition", "offset", "timestamp"]
 
 
@@ -23,7 +24,8 @@ class RecordParser(ArrowStage):
         return _KAFKA_COLUMNS
 
     def outputs(self) -> pa.Schema:
-        return pa.schema([*self._parser.schema, ("key", pa.binary()), ("value", pa.binary())])
+        raw = [("key", pa.binary()), ("value", pa.binary())]
+        return pa.schema([*self._parser.schema, *raw, ("_is_tombstone", pa.bool_())])
 
     def compute(self, *columns: pa.Array) -> list[pa.Array]:
         *document, reasons = self._parser.parse(
@@ -31,8 +33,17 @@ class RecordParser(ArrowStage):
         ).columns
         if self._needs_every_number:
             reasons = compute.coalesce(reasons, self._missing_numbers(document[-1]))
+        is_tombstone = self._tombstones(columns[0], columns[1], reasons)
+        reasons = compute.if_else(is_tombstone, None, reasons)
         raw = [compute.if_else(reasons.is_valid(), column, None) for column in columns[:2]]
-        return [*document, reasons, *raw]
+        return [*document, reasons, *raw, is_tombstone]
+
+    def _tombstones(self, keys: pa.Array, values: pa.Array, reasons: pa.Array) -> pa.Array:
+        """Those that name a document to erase."""
+        if not (self._parser.id_from_key and values.null_count):
+            return pa.repeat(False, len(keys))
+        pairs = zip(keys.to_pylist(), reasons.fill_null("").to_pylist(), strict=True)
+        return pa.array([bool(key) and reason.startswith("tombstone") for key, reason in pairs])
 
     def _missing_numbers(self, numbers: pa.Array) -> pa.Array:
         reasons = pa.nulls(len(numbers), pa.string())
@@ -59,3 +70,16 @@ class Stamp(ArrowStage):
     def compute(self, *columns: pa.Array) -> list[pa.Array]:
         scalars = (pa.scalar(self._values[field.name], field.type) for field in self._schema)
         return [pa.repeat(scalar, len(columns[0])) for scalar in scalars]
+
+
+class TextOpening(ArrowStage):
+    """The learner reads no further, and the batch's cache should not hold each text twice."""
+
+    def inputs(self) -> list[str]:
+        return ["clean_text"]
+
+    def outputs(self) -> pa.Schema:
+        return pa.schema([("clean_text", pa.string())])
+
+    def compute(self, *columns: pa.Array) -> list[pa.Array]:
+        return [compute.utf8_slice_codeunits(columns[0], 0, _TEXT_SEEN)]

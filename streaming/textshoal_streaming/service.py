@@ -1,35 +1,33 @@
-"""The service: hold the store, run the query, take requests between batches, stop cleanly."""
+"""The service: run the query, take requests between batches, outlast faults, stop cleanly."""
 
 import logging
 import threading
 import time
 import uuid
-from dataclasses import dataclass
+from collections.abc import Callable
 
 from kafka import KafkaAdminClient
-from pyspark.sql import DataFrame
+from kafka.errors import KafkaError
+from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql.streaming import StreamingQuery
 
 from textshoal_core.errors import TextshoalError, first_line
 from textshoal_core.model import Model
-from textshoal_core.reading.choice import chosen_columns, columns_for_model
-from textshoal_core.reading.columns import Columns
-from textshoal_core.recipe import Recipe
 from textshoal_core.runtime.frames import distribute
-from textshoal_core.runtime.session import spark_log
-from textshoal_core.settings import ColumnSettings, FeatureSettings, SparkSettings, StreamSettings
-from textshoal_core.store import columns, delta, journal, requests
-from textshoal_core.store.cards import ModelCard
+from textshoal_core.runtime.session import settings_in_force, spark_log
+from textshoal_core.settings import ColumnSettings, StreamSettings
+from textshoal_core.store import columns, delta, files, requests
 from textshoal_core.store.journal import Position
-from textshoal_core.store.layout import Store
-from textshoal_core.store.lease import LIFETIME, Lease, current_holder
 from textshoal_core.store.tables import open_table
 from textshoal_core.store.writer import Writer
+from textshoal_streaming.connection import BrokerUnreachable, admin_client
 from textshoal_streaming.first_model import FirstModel
 from textshoal_streaming.micro_batch import BatchReport, MicroBatch
-from textshoal_streaming.source import end_offsets, kafka_source
-from textshoal_streaming.topics import BrokerUnreachable, Topic, admin_client, start_position
-from textshoal_streaming.upkeep import Upkeep
+from textshoal_streaming.monitor import Monitor
+from textshoal_streaming.output import Output
+from textshoal_streaming.source import QUERY_SETTINGS, end_positions, kafka_source, offsets_between
+from textshoal_streaming.topics import Topic, start_positions
+from textshoal_streaming.upkeep import Background, Erasing, Tidying
 
 _POLL_SECONDS = 0.25
 _FAILURES_IN_A_ROW = 3
@@ -44,179 +42,160 @@ _APPEND_ONLY = {
 log = logging.getLogger(__name__)
 
 
-@dataclass(frozen=True)
-class StreamJob:
-    """`features` counts only for a store that has no model yet."""
-
-    store: str
-    settings: StreamSettings
-    columns: ColumnSettings
-    features: FeatureSettings
-    spark: SparkSettings
-
-    def run(self, stop: threading.Event) -> None:
-        """Until `stop` is set or, if so asked, the topic is drained. Checks precede the JVM."""
-        settings = self.settings
-        with admin_client(settings) as admin:
-            Topic.describe(admin, settings.topic)
-            store = (Store.open if settings.frozen else Store.open_or_create)(self.store)
-            entry, _ = journal.committed(store)
-            if not settings.accept_data_loss:
-                start_position(admin, settings.topic, entry.positions.get(settings.topic), False)
-        recipe = Recipe(chosen_columns(self.columns, Columns()), self.features)
-        first_model = None
-        if entry.model_version:
-            columns_for_model(
-                self.columns, ModelCard.read(store.model(entry.model_version)).columns
-            )
-        elif settings.frozen:
-            raise store.no_model()
-        else:
-            first_model = FirstModel(recipe, settings)
-        with (
-            _stream_lease(store) as lease,
-            requests.store_session(
-                store, self.spark, recipe.locations, recipe.needs_spark_nlp
-            ) as spark,
-        ):
-            _Service(self, Writer(spark, store, lease), first_model, stop).run()
-
-
-def _stream_lease(store: Store) -> Lease:
-    """Wait for a command, and for a crashed stream's lease to run out. Refuse a live stream."""
-    first_seen = None
-    while not (lease := Lease.take(store, "stream")):
-        holder = current_holder(store)
-        if holder and holder.role == "stream":
-            if first_seen is None and not holder.is_here:
-                log.info("Waiting up to %.0f s to see whether %s is still alive", LIFETIME, holder)
-            first_seen = first_seen or holder
-            if holder.is_here or holder.expires > first_seen.expires:
-                raise TextshoalError(
-                    f"Another stream ({holder}) is writing to the store at {store.root}. "
-                    "Stop it first, or use another --store."
-                )
-        time.sleep(_POLL_SECONDS)
-    return lease
-
-
-class _Service:
+class Service:
     def __init__(
-        self, job: StreamJob, writer: Writer, first_model: FirstModel | None, stop: threading.Event
+        self,
+        writer: Writer,
+        settings: StreamSettings,
+        column_settings: ColumnSettings,
+        first_model: FirstModel | None,
+        monitor: Monitor,
+        stop: threading.Event,
     ) -> None:
-        self.job, self.settings, self.writer = job, job.settings, writer
-        self.first_model, self.stop = first_model, stop
-        self.upkeep = Upkeep(writer)
+        self.writer, self.settings, self.column_settings = writer, settings, column_settings
+        self.first_model, self.monitor, self.stop = first_model, monitor, stop
+        self.tidying, self.erasing = Tidying(writer, settings), Erasing(writer, settings)
+        self.output = Output(writer, settings) if settings.output_topic else None
+        self.tidier = Background("tidy the tables", self.tidying.run, monitor)
+        self.publisher = Background("publish to the output topic", self._publish, monitor)
         self.between_batches = threading.Lock()
         self.batch: MicroBatch | None = None
         self.error: Exception | None = None
         self.failures = 0
         self.last_active = time.monotonic()
 
-    def run(self) -> None:
+    def run(self, session: SparkSession, on_query: Callable[[StreamingQuery], None]) -> None:
         spark, store = self.writer.spark, self.writer.store
+        files.clear_working_files(store)
         for name, schema in _APPEND_ONLY.items():
             if open_table(store, name) is None:
                 delta.create(distribute(spark, schema.empty_table()), store, name)
         try:
-            while not self._run_query():
+            while not self._run_query(session, on_query):
                 self.stop.wait(self.failures)
                 self.writer.recover()
         finally:
-            self.upkeep.wait()
-        self.upkeep.run()
+            self.tidier.wait()
+            self.publisher.wait()
+        if self.error:
+            self.writer.recover()
+        self._publish()
+        self.erasing.run()
+        self.tidying.run()
         log.info("Stopped after batch %s", self.writer.entry.number)
 
-    def _run_query(self) -> bool:
-        """Whether it ended as it should. After a fault, the next query starts from the marker."""
+    def _run_query(self, session: SparkSession, on_query: Callable[[StreamingQuery], None]) -> bool:
+        """Whether the stream is over. If not, the next query starts from the marker."""
         try:
             with admin_client(self.settings) as admin:
-                query = self._start(admin)
+                query = self._start(admin, session)
                 try:
-                    self._attend(query)
+                    on_query(query)
+                    return self._attend(query)
                 finally:
                     with self.between_batches:
                         query.stop()
-        except BrokerUnreachable:
-            log.warning("No answer from Kafka at %s; waiting", self.settings.bootstrap_servers)
+        except (BrokerUnreachable, KafkaError):
+            self.monitor.note_fault("kafka", "Kafka does not answer.")
             return self.stop.wait(2)
         except TextshoalError:
             raise
         except Exception as error:
-            self.failures += 1
-            if self.failures >= _FAILURES_IN_A_ROW:
-                raise TextshoalError(
-                    f"The stream failed {self.failures} times in a row: {first_line(error)}. "
-                    f"Nothing was lost; start it again to go on. Spark's log is {spark_log()}."
-                ) from error
-            log.warning("Going on from the last commit, after a fault: %s", first_line(error))
+            self._note_failure(error)
             return self.stop.is_set()
-        return True
 
-    def _start(self, admin: KafkaAdminClient) -> StreamingQuery:
+    def _note_failure(self, error: Exception) -> None:
+        self.failures += 1
+        if self.failures >= _FAILURES_IN_A_ROW:
+            raise TextshoalError(
+                f"The stream failed {self.failures} times in a row: {first_line(error)}. "
+                f"Nothing was lost; start it again to go on. Spark's log is {spark_log()}."
+            ) from error
+        message = f"Going on from the last commit, after a fault: {first_line(error)}"
+        self.monitor.note_fault("batch", message)
+
+    def _start(self, admin: KafkaAdminClient, session: SparkSession) -> StreamingQuery:
         settings, root = self.settings, self.writer.store.root
-        stored = self.writer.entry.positions.get(settings.topic)
-        self.position = start_position(admin, settings.topic, stored, settings.accept_data_loss)
-        self.admin, self.error = admin, None
+        self.monitor.positions = start_positions(admin, settings, self.writer.entry.positions)
+        self.admin, self.error, self.monitor.topics = admin, None, None
         # The journal knows where to start, so Spark's checkpoint lasts for one query.
         (root / "checkpoints").delete()
         self.checkpoint = root / "checkpoints" / uuid.uuid4().hex
-        sink = kafka_source(self.writer.spark, settings, self.position).writeStream
-        sink = sink.foreachBatch(self._on_batch).option(
-            "checkpointLocation", self.checkpoint.for_spark
-        )
-        query = (sink.trigger(availableNow=True) if settings.until_caught_up else sink).start()
-        log.info("Reading %s from %s into %s", settings.topic, settings.bootstrap_servers, root)
+        with settings_in_force(session, QUERY_SETTINGS):
+            sink = kafka_source(session, settings, self.monitor.positions).writeStream
+            sink = sink.foreachBatch(self._on_batch)
+            sink = sink.option("checkpointLocation", self.checkpoint.for_spark)
+            query = (sink.trigger(availableNow=True) if settings.until_caught_up else sink).start()
+        topics = ", ".join(self.monitor.positions)
+        log.info("Reading %s from %s into %s", topics, settings.bootstrap_servers, root)
         return query
 
-    def _attend(self, query: StreamingQuery) -> None:
+    def _attend(self, query: StreamingQuery) -> bool:
         while query.isActive and not self.error and not self.stop.wait(_POLL_SECONDS):
             idle_for = 0.0
             if self.between_batches.acquire(blocking=False):
                 try:
                     idle_for = time.monotonic() - self.last_active
-                    self._serve_requests()
+                    self._attend_to_store(idle_for)
                 finally:
                     self.between_batches.release()
-            self.upkeep.start_if_due(idle_for)
+            if self.tidying.is_due(idle_for):
+                self.tidier.start()
+            if self.output and self.output.is_due:
+                self.publisher.start()
+            if self._topics_changed():
+                return False
         if error := self.error or query.exception():
             raise error
+        return True
 
-    def _serve_requests(self) -> None:
-        if requests.has_requests(self.writer.store):
-            requests.serve(self.writer)
+    def _topics_changed(self) -> bool:
+        wanted = self.monitor.topics
+        return not self.settings.until_caught_up and wanted not in (None, [*self.monitor.positions])
+
+    def _attend_to_store(self, idle_for: float) -> None:
+        if self.error:
+            return
+        try:
+            if requests.has_requests(self.writer.store):
+                requests.serve(self.writer)
+            self.erasing.run_if_due(idle_for)
+        except Exception as error:
+            self.error = error
+
+    def _publish(self) -> None:
+        if self.output:
+            self.output.run()
 
     def _on_batch(self, records: DataFrame, batch_id: int) -> None:
         with self.between_batches:
+            if not self.stop.is_set():
+                self._attend_to_store(idle_for=0)
             # A batch left undone is read again at the next start. So must all that follow it be.
             if self.stop.is_set() or self.error:
                 return
             try:
-                self._serve_requests()
-                self._process(records, end_offsets(self.checkpoint, batch_id, self.settings.topic))
+                end = end_positions(self.checkpoint, batch_id, self.monitor.positions)
+                self._process(records, end)
             except Exception as error:
                 self.error = error
 
-    def _process(self, records: DataFrame, ends: dict[int, int]) -> None:
-        started, before = time.monotonic(), self.position.offsets
-        size = sum(end - before.get(partition, 0) for partition, end in ends.items())
-        if not size:
+    def _process(self, records: DataFrame, end: dict[str, Position]) -> None:
+        started = time.monotonic()
+        if not (size := offsets_between(self.monitor.positions, end)):
             return
-        end = Position(topic_id=self.position.topic_id, offsets=before | ends)
         cores = records.sparkSession.sparkContext.defaultParallelism
         records = records.repartition(cores) if size >= _SHUFFLE_FROM else records.coalesce(cores)
         batch = self._active_batch(records)
         embedded = batch.embed(records).persist()
         try:
-            report = batch.commit(embedded, end, self._check_topic)
+            report = batch.commit(embedded, end, self._check_topics)
         finally:
             embedded.unpersist()
-        self.position, self.failures, self.last_active = end, 0, time.monotonic()
-        _log(
-            report,
-            self.last_active - started,
-            self.writer.state.labels if self.writer.state else {},
-        )
+        self.monitor.positions, self.failures, self.last_active = end, 0, time.monotonic()
+        self.monitor.note_batch(report, batch.version, self.last_active - started)
+        labels = self.writer.state.labels if self.writer.state and report.events else {}
+        _log(report, self.last_active - started, labels)
 
     def _active_batch(self, records: DataFrame) -> MicroBatch:
         if self.first_model:
@@ -225,21 +204,26 @@ class _Service:
         assert version
         if self.batch is None or self.batch.version != version:
             model = Model.load(self.writer.store.model(version))
-            self.batch = MicroBatch(self.writer, version, model, self.settings, self.job.columns)
+            self.batch = MicroBatch(
+                self.writer, version, model, self.settings, self.column_settings
+            )
             log.info("Using model version %s", version)
         return self.batch
 
-    def _check_topic(self) -> None:
+    def _check_topics(self) -> None:
         """Spark does not notice a recreated topic once its offsets have passed the old ones."""
-        if Topic.describe(self.admin, self.settings.topic).id != self.position.topic_id:
-            raise RuntimeError(f"the topic {self.settings.topic} was created again")
+        for name, position in self.monitor.positions.items():
+            if Topic.describe(self.admin, name).id != position.topic_id:
+                raise RuntimeError(f"the topic {name} was created again")
 
 
 def _log(report: BatchReport, seconds: float, labels: dict[int, str]) -> None:
     rejected = report.rejects.total()
+    figures = {"batch": report.number, "assigned": report.assigned, "rejected": rejected}
     log.info(
-        "Batch %s: %s assigned, %s rejected, in %.1f s",
+        "Batch %s: %s assigned, %s rejected, in %.2f s",
         *(report.number, f"{report.assigned:,}", f"{rejected:,}", seconds),
+        extra={"figures": figures | {"seconds": round(seconds, 3)}},
     )
     if rejected > report.assigned:
         log.warning("Most records were rejected, such as: %s", report.rejects.most_common(1)[0][0])

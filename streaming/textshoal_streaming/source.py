@@ -1,6 +1,7 @@
 """Spark's Kafka source, started from the store's offsets."""
 
 import json
+from collections.abc import Mapping
 
 from pyspark.sql import DataFrame, SparkSession
 
@@ -8,46 +9,59 @@ from textshoal_core.location import Location
 from textshoal_core.reading.kafka_values import MAX_VALUE_BYTES
 from textshoal_core.settings import StreamSettings
 from textshoal_core.store.journal import Position
+from textshoal_streaming.connection import spark_options
 
-# Few rows at a time, because Spark bounds these by count and a record may be a megabyte.
-_ROWS_AT_ONCE = "256"
-_QUERY_SETTINGS = {
-    "spark.sql.execution.arrow.maxRecordsPerBatch": _ROWS_AT_ONCE,
-    "spark.sql.inMemoryColumnarStorage.batchSize": _ROWS_AT_ONCE,
+QUERY_SETTINGS = {
+    # Few rows at a time, because Spark bounds these by count and a record may be a megabyte.
+    "spark.sql.execution.arrow.maxRecordsPerBatch": "64",
     "spark.sql.inMemoryColumnarStorage.compressed": "false",
     "spark.sql.streaming.minBatchesToRetain": "2",
     "spark.sql.streaming.pollingDelay": "50ms",
 }
 
 
-def kafka_source(spark: SparkSession, settings: StreamSettings, start: Position) -> DataFrame:
-    for name, value in _QUERY_SETTINGS.items():
-        spark.conf.set(name, value)
+def kafka_source(
+    spark: SparkSession, settings: StreamSettings, start: Mapping[str, Position]
+) -> DataFrame:
     options = {
-        "kafka.bootstrap.servers": settings.bootstrap_servers,
+        **spark_options(settings),
         "kafka.isolation.level": "read_committed",
         # A consumer that must seek first waits out its last fetch.
         "kafka.fetch.max.wait.ms": "10",
-        "subscribe": settings.topic,
-        "startingOffsets": json.dumps({settings.topic: start.offsets}),
+        "subscribe": ",".join(start),
+        "startingOffsets": json.dumps({name: place.offsets for name, place in start.items()}),
         "maxOffsetsPerTrigger": str(settings.max_batch_size),
         "minPartitions": str(spark.sparkContext.defaultParallelism),
     }
+    ids = ", ".join(f"'{name}', '{place.topic_id}'" for name, place in start.items())
     return spark.readStream.load(format="kafka", **options).selectExpr(
         f"substring(key, 1, {MAX_VALUE_BYTES + 1}) AS key",
         f"substring(value, 1, {MAX_VALUE_BYTES}) AS value",
         "length(value) AS value_size",
         "topic",
+        f"map({ids})[topic] AS topic_id",
         "partition",
         "offset",
         "timestamp",
     )
 
 
-def end_offsets(checkpoint: Location, batch_id: int, topic: str) -> dict[int, int]:
+def end_positions(
+    checkpoint: Location, batch_id: int, start: Mapping[str, Position]
+) -> dict[str, Position]:
     """Where a batch ends, from the log that Spark writes before running it.
 
     The batch's rows cannot tell, because aborted records and transaction markers take offsets too.
     """
-    offsets = json.loads((checkpoint / "offsets" / batch_id).read().splitlines()[-1])
-    return {int(partition): offset for partition, offset in offsets.get(topic, {}).items()}
+    ends = json.loads((checkpoint / "offsets" / batch_id).read().splitlines()[-1])
+    return {
+        name: Position(
+            topic_id=place.topic_id,
+            offsets=place.offsets | {int(p): end for p, end in ends.get(name, {}).items()},
+        )
+        for name, place in start.items()
+    }
+
+
+def offsets_between(start: Mapping[str, Position], end: Mapping[str, Position]) -> int:
+    return sum(sum(end[name].offsets.values()) - sum(start[name].offsets.values()) for name in end)

@@ -2,48 +2,20 @@
 
 import logging
 import re
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any
 
 from kafka import KafkaAdminClient, OffsetSpec, TopicPartition
-from kafka.errors import KafkaError, UnknownTopicOrPartitionError, for_code
+from kafka.errors import KafkaError, TopicAlreadyExistsError, UnknownTopicOrPartitionError, for_code
 
 from textshoal_core.errors import TextshoalError
-from textshoal_core.settings import KafkaSettings
+from textshoal_core.settings import StreamSettings
 from textshoal_core.store.journal import Position
 
-_TIMEOUT_MS = 5000
 _TOPICS_LISTED = 10
 
 log = logging.getLogger(__name__)
-
-
-class BrokerUnreachable(TextshoalError):
-    pass
-
-
-def client_options(settings: KafkaSettings) -> dict[str, Any]:
-    servers = [server.strip() for server in settings.bootstrap_servers.split(",")]
-    if not all(re.fullmatch(r"\S+:\d{1,5}", server) and "/" not in server for server in servers):
-        raise TextshoalError(
-            f"--bootstrap-servers is {settings.bootstrap_servers!r}; expected HOST:PORT."
-        )
-    return {"bootstrap_servers": servers, "bootstrap_timeout_ms": _TIMEOUT_MS}
-
-
-@contextmanager
-def admin_client(settings: KafkaSettings) -> Iterator[KafkaAdminClient]:
-    try:
-        client = KafkaAdminClient(**client_options(settings), request_timeout_ms=2 * _TIMEOUT_MS)
-    except KafkaError as error:
-        raise BrokerUnreachable(
-            f"No Kafka broker answers at {settings.bootstrap_servers}. "
-            "Check --bootstrap-servers, or start one with `textshoal broker`."
-        ) from error
-    with closing(client):
-        yield client
 
 
 @dataclass(frozen=True)
@@ -73,7 +45,53 @@ class Topic:
         return {place.partition: answer.offset for place, answer in found.items()}
 
 
-def start_position(
+def subscribed(admin: KafkaAdminClient, settings: StreamSettings) -> list[str]:
+    """The named topics and those that match the pattern, but never the stream's own output."""
+    names = set(settings.topic)
+    if settings.output_topic in names:
+        raise TextshoalError("--output-topic must not be a topic that the stream reads.")
+    if pattern := settings.topic_pattern:
+        public = {name for name in admin.list_topics() if not name.startswith("__")}
+        names |= {name for name in public - {settings.output_topic} if re.fullmatch(pattern, name)}
+    if not names:
+        raise TextshoalError(
+            f"No topic matches {pattern}. Check --topic-pattern."
+            if pattern
+            else "--topic is required."
+        )
+    return sorted(names)
+
+
+def start_positions(
+    admin: KafkaAdminClient, settings: StreamSettings, stored: Mapping[str, Position]
+) -> dict[str, Position]:
+    return {
+        name: _start_position(admin, name, stored.get(name), settings.accept_data_loss)
+        for name in subscribed(admin, settings)
+    }
+
+
+def lag(admin: KafkaAdminClient, positions: Mapping[str, Position]) -> int:
+    """How many offsets lie past these positions."""
+    total = 0
+    for name, position in positions.items():
+        ends = Topic.describe(admin, name).offsets(admin, OffsetSpec.LATEST)
+        total += sum(max(end - position.offsets.get(p, 0), 0) for p, end in ends.items())
+    return total
+
+
+def create_topic(admin: KafkaAdminClient, name: str, partitions: int = 1) -> None:
+    """Unless it exists."""
+    if name in admin.list_topics():
+        return
+    try:
+        with suppress(TopicAlreadyExistsError):
+            admin.create_topics({name: {"num_partitions": partitions}}, wait_for_metadata=True)
+    except KafkaError as error:
+        raise TextshoalError(f"Cannot create the topic {name}: {error}") from error
+
+
+def _start_position(
     admin: KafkaAdminClient, name: str, stored: Position | None, accept_loss: bool
 ) -> Position:
     """After the stored offsets. Partitions with none start from their beginning."""

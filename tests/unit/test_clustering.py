@@ -209,6 +209,6 @@ def test_the_search_in_a_large_sample_finds_nearly_every_true_neighbour():
 def test_a_flood_of_near_copies_is_one_cluster_and_the_rest_keep_theirs():
     (topical, words, _), labels = corpus(range(6), 600, noise=0.9)
     (flood, _, _), flood_labels = corpus([50], 900, noise=0.05)
-    inputs = np.vstack([topical, flood]), words + [['alert']] * 900, np.zeros((1500, 0))
+    inputs = np.vstack([topical, flood]), words + [["alert"]] * 900, np.zeros((1500, 0))
     nearest = verdicts(fit_clustering(*inputs, None, 0), inputs).nearest
     assert adjusted_rand_score([*labels, *flood_labels], nearest) > 0.97

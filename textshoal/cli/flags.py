@@ -1,17 +1,15 @@
 """Flags from settings: a command that takes a settings group gets a flag for each of its fields."""
 
 import inspect
-import tomllib
 from collections.abc import Callable
 from functools import wraps
 from typing import Annotated, Any, Literal, get_args, get_origin
 
 import typer
-from pydantic import ValidationError
+from pydantic import SecretStr
 from pydantic.fields import FieldInfo
 
-from textshoal_core.errors import TextshoalError
-from textshoal_core.settings import Settings
+from textshoal_core.settings import Settings, flag
 
 Inputs = Annotated[
     list[str],
@@ -23,10 +21,6 @@ Output = Annotated[
 ]
 
 
-def flag(name: str) -> str:
-    return "--" + name.replace("_", "-")
-
-
 def with_settings(command: Callable[..., None]) -> Callable[..., None]:
     """If two groups have a field of the same name, the flag belongs to the later one."""
     parameters = inspect.signature(command).parameters
@@ -35,7 +29,12 @@ def with_settings(command: Callable[..., None]) -> Callable[..., None]:
         for name, parameter in parameters.items()
         if inspect.isclass(parameter.annotation) and issubclass(parameter.annotation, Settings)
     }
-    owners = {field: name for name, group in groups.items() for field in group.model_fields}
+    owners = {
+        field: name
+        for name, group in groups.items()
+        for field, info in group.model_fields.items()
+        if SecretStr not in get_args(info.annotation)
+    }
 
     @wraps(command)
     def run(**given: Any) -> None:
@@ -44,7 +43,7 @@ def with_settings(command: Callable[..., None]) -> Callable[..., None]:
             own = {
                 f: value for f, value in flags.items() if owners[f] == name and value is not None
             }
-            given[name] = _validated(group, own)
+            given[name] = group.given(**own)
         command(**given)
 
     plain = [parameter for name, parameter in parameters.items() if name not in groups]
@@ -56,7 +55,9 @@ def with_settings(command: Callable[..., None]) -> Callable[..., None]:
 
 def _option(name: str, field: FieldInfo) -> inspect.Parameter:
     """Values reach pydantic as text, and an absent flag as None, so that other sources count."""
-    kind: Any = {bool: bool, list[str]: list[str]}.get(field.annotation, str)  # type: ignore[arg-type]
+    kind: Any = bool if field.annotation is bool else str
+    if get_origin(field.annotation) is list:
+        kind = list[str]
     declaration = f"{flag(name)}/{flag('no_' + name)}" if field.default is True else flag(name)
     has_default = not field.is_required() and type(field.default) in (str, int)
     shown = f" Default: {field.default}." if has_default else ""
@@ -77,16 +78,3 @@ def _metavar(field: FieldInfo) -> str | None:
         return "N"
     choices = [choice for kind in kinds if get_origin(kind) is Literal for choice in get_args(kind)]
     return "|".join(choices) or None
-
-
-def _validated(group: type[Settings], flags: dict[str, Any]) -> Settings:
-    try:
-        return group(**flags)
-    except tomllib.TOMLDecodeError as error:
-        raise TextshoalError(f"textshoal.toml is not valid TOML: {error}") from None
-    except ValidationError as error:
-        problem = error.errors()[0]
-        name, message = flag(str(problem["loc"][0])), problem["msg"].removeprefix("Value error, ")
-        if problem["type"] == "missing":
-            raise TextshoalError(f"{name} is required.") from None
-        raise TextshoalError(f"{name} is {problem['input']!r}: {message}.") from None

@@ -9,12 +9,14 @@ from typing import Annotated
 import typer
 
 from textshoal.cli.flags import Inputs
+from textshoal.cli.logs import configure_logging
 from textshoal_core.errors import TextshoalError
 from textshoal_core.settings import (
     BrokerSettings,
     ColumnSettings,
     FeatureSettings,
     FileSettings,
+    LogSettings,
     ProduceSettings,
     SparkSettings,
     StoreSettings,
@@ -52,7 +54,7 @@ def broker(settings: BrokerSettings) -> None:
     from textshoal_streaming.broker import running_broker
 
     stop = _stop_on_signal()
-    with running_broker(Path(settings.data), settings.port) as running:
+    with running_broker(Path(settings.data), settings.port, settings.listen) as running:
         log.info("Kafka is ready at %s. Its log is %s", running.address, running.log)
         while not stop.wait(0.2):
             if running.process.poll() is not None:
@@ -84,6 +86,7 @@ def stream(
     columns: ColumnSettings,
     spark: SparkSettings,
     features: FeatureSettings,
+    logs: LogSettings,
 ) -> None:
     """Cluster a Kafka topic into the store's tables, learning new topics as they appear.
 
@@ -91,9 +94,10 @@ def stream(
 
     Example: textshoal stream --topic tickets --bootstrap-servers 127.0.0.1:9092
     """
+    configure_logging(logs)
     stop = _stop_on_signal()
 
-    from textshoal_streaming.service import StreamJob
+    from textshoal_streaming.job import StreamJob
 
     StreamJob(store.store, settings, columns, features, spark).run(stop)
 

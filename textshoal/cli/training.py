@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from textshoal.cli import printing
-from textshoal.cli.flags import AsJson, Inputs, Output, flag
+from textshoal.cli.flags import AsJson, Inputs, Output
 from textshoal_core.settings import (
     ActivationSettings,
     ColumnSettings,
@@ -17,6 +17,7 @@ from textshoal_core.settings import (
     StoreSettings,
     TrainSettings,
     TuneSettings,
+    flag,
 )
 
 if TYPE_CHECKING:

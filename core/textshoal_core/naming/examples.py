@@ -36,5 +36,16 @@ def pick_examples(texts_best_first: Sequence[str], count: int = 3) -> list[int]:
     return list(picked)
 
 
+def examples_among(texts: Sequence[str], keywords: Sequence[str]) -> list[str]:
+    """Snippets of the texts that say most of the keywords."""
+
+    def relevance(text: str) -> int:
+        opening = text[:_SNIPPET_LENGTH].lower()
+        return sum(keyword in opening for keyword in keywords)
+
+    ranked = sorted(texts, key=relevance, reverse=True)
+    return [snippet(ranked[place]) for place in pick_examples(ranked)] if ranked else []
+
+
 def _nearly_equal(first: set[str], second: set[str]) -> bool:
     return len(first & second) >= _MOST_SHARED * len(first | second)

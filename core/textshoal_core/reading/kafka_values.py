@@ -15,12 +15,14 @@ from textshoal_core.reading.rows import (
     find,
     listed,
     plain_text_record,
+    record_id,
     to_batch,
     to_document,
 )
 from textshoal_core.reading.times import MICROSECONDS_IN_RANGE
 
 MAX_VALUE_BYTES = 2**20
+MAX_ID_CHARACTERS = 1024
 _INPUTS = ("key", "value", "value_size", "topic", "partition", "offset")
 
 # A document's fields, then the reason for rejecting it. Kafka's times stay in microseconds.
@@ -51,19 +53,23 @@ class ValueParser:
     def _row(
         self, key: bytes | None, value: bytes | None, size: int | None, place: str, sent: int | None
     ) -> _Row:
-        columns, key_id = self.columns, None
+        columns, key_id, record = self.columns, None, {}
         sent = sent if sent is not None and sent in MICROSECONDS_IN_RANGE else None
         try:
             key_id = _key_id(key) if self.id_from_key else None
             record = self._record(value, size)
             doc_id, time, text, label, kept, numbers = to_document(record, columns, place)
+            if len(key_id or doc_id) > MAX_ID_CHARACTERS:
+                raise BadValue("too_large", f"the id has over {MAX_ID_CHARACTERS:,} characters.")
             if text is None:
                 _check_without_text(record, columns)
             if time is None and sent is None:
                 raise BadValue("invalid_time", "Kafka's timestamp is absent or out of range.")
         except BadValue as error:
             kept, numbers = [None] * len(columns.keep), [float("nan")] * len(columns.numeric)
-            return key_id or place, sent, None, None, kept, numbers, f"{error.code}: {error}"
+            # With its id, a reject can be erased along with its document.
+            doc_id = (key_id or record_id(record, columns) or place)[:MAX_ID_CHARACTERS]
+            return doc_id, sent, None, None, kept, numbers, f"{error.code}: {error}"
         return key_id or doc_id, time or sent, text, label, kept, numbers, None
 
     def _record(self, value: bytes | None, size: int | None) -> Record:

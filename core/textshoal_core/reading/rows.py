@@ -24,13 +24,17 @@ _NAMES_SHOWN = 30
 def to_document(record: Record, columns: Columns, default_id: str) -> Document:
     """Raises `BadValue`, naming the column, for a value that cannot be read."""
     return (
-        _read(record, columns.id or "id", _as_name) or default_id,
+        record_id(record, columns) or default_id,
         _read(record, columns.time, parse_time) if columns.time else None,
         join_texts([_read(record, name, _as_text) for name in columns.text]),
         _read(record, columns.label, _as_name) if columns.label else None,
         [_read(record, name, _as_name) for name in columns.keep] if columns.keep else [],
         [_read(record, name, parse_number) for name in columns.numeric] if columns.numeric else [],
     )
+
+
+def record_id(record: Record, columns: Columns) -> str | None:
+    return _read(record, columns.id or "id", _as_name)
 
 
 def to_batch(rows: Sequence[Sequence[object]], schema: pa.Schema) -> pa.RecordBatch:

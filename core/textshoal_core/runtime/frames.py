@@ -8,6 +8,9 @@ from pyspark.sql.pandas.types import from_arrow_schema, to_arrow_schema
 
 from textshoal_core.location import Location
 
+_ROWS_AT_ONCE = 2048
+_BYTES_AT_ONCE = 4 * 2**20
+
 BatchFunction = Callable[[pa.RecordBatch], pa.RecordBatch]
 
 
@@ -38,10 +41,23 @@ def map_batches(frame: DataFrame, function: BatchFunction, schema: pa.Schema) ->
     """
 
     def run(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-        for batch in batches:
+        for batch in _gathered(batches):
             yield function(batch).select(schema.names).cast(schema)
 
     return frame.mapInArrow(run, from_arrow_schema(schema))
+
+
+def _gathered(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+    """Join small batches. Spark can bound them only by rows, however short the rows turn out."""
+    waiting, rows, size = [], 0, 0
+    for batch in batches:
+        waiting.append(batch)
+        rows, size = rows + batch.num_rows, size + batch.get_total_buffer_size()
+        if rows >= _ROWS_AT_ONCE or size >= _BYTES_AT_ONCE:
+            yield pa.concat_batches(waiting)
+            waiting, rows, size = [], 0, 0
+    if waiting:
+        yield pa.concat_batches(waiting)
 
 
 def write_vectors(frame: DataFrame, folder: Location) -> None:

@@ -5,7 +5,7 @@ import signal
 import sys
 import threading
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -24,20 +24,33 @@ from textshoal_core.settings import SparkSettings
 
 _LOGS_KEPT = 50
 _JVM_OPTIONS = "-Duser.timezone=UTC -XX:+UseParallelGC -XX:-UsePerfData"
-_EVERYWHERE = {
-    "spark.app.name": "textshoal",
-    "spark.sql.extensions": "io.delta.sql.DeltaSparkSessionExtension",
-    "spark.sql.catalog.spark_catalog": "org.apache.spark.sql.delta.catalog.DeltaCatalog",
-    "spark.sql.catalogImplementation": "in-memory",
+_OURS = "spark.textshoal.configured"
+_SQL = {
+    _OURS: "true",
     "spark.sql.session.timeZone": "UTC",
     "spark.sql.parquet.outputTimestampType": "TIMESTAMP_MICROS",
     "spark.sql.parquet.datetimeRebaseModeInWrite": "CORRECTED",
     "spark.sql.parquet.datetimeRebaseModeInRead": "CORRECTED",
     "spark.sql.execution.arrow.pyspark.enabled": "true",
-    "spark.sql.execution.arrow.maxRecordsPerBatch": "2048",
+    "spark.sql.execution.arrow.maxRecordsPerBatch": "256",
+    # Spark bounds these by rows too, and a stored text may be a megabyte.
+    "spark.sql.parquet.columnarReaderBatchSize": "256",
+    "spark.sql.redaction.options.regex": "(?i)url|sasl|ssl",
     "spark.databricks.delta.snapshotPartitions": "1",
+}
+_EVERYWHERE = _SQL | {
+    "spark.app.name": "textshoal",
+    "spark.sql.extensions": "io.delta.sql.DeltaSparkSessionExtension",
+    "spark.sql.catalog.spark_catalog": "org.apache.spark.sql.delta.catalog.DeltaCatalog",
+    "spark.sql.catalogImplementation": "in-memory",
     "spark.python.daemon.module": "textshoal_core.runtime.worker_daemon",
     "spark.ui.showConsoleProgress": "false",
+    # What Spark remembers for its UI would otherwise grow for the first thousand batches.
+    "spark.ui.retainedJobs": "100",
+    "spark.ui.retainedStages": "100",
+    "spark.ui.retainedTasks": "2000",
+    "spark.sql.ui.retainedExecutions": "50",
+    "spark.cleaner.periodicGC.interval": "5min",
 }
 _LOCAL = {
     "spark.driver.host": "127.0.0.1",
@@ -70,10 +83,10 @@ def spark_session(
     runs Spark NLP.
     """
     if SparkContext._active_spark_context:
-        yield SparkSession.builder.getOrCreate()
+        yield _with_our_settings(SparkSession.builder.getOrCreate())
         return
     uses_s3 = any(location.startswith(("s3:", "s3a:")) for location in locations)
-    conf = SparkConf().setAll(list(_configuration(settings, uses_s3, spark_nlp).items()))
+    conf = SparkConf().setAll(list(configuration(settings, uses_s3, spark_nlp).items()))
     spark = _start(conf)
     try:
         yield spark
@@ -85,16 +98,54 @@ def has_spark_nlp(spark: SparkSession) -> bool:
     return isinstance(spark.sparkContext._jvm.com.johnsnowlabs.nlp.DocumentAssembler, JavaClass)  # type: ignore[union-attr]
 
 
-def _configuration(settings: SparkSettings, s3: bool, spark_nlp: bool) -> dict[str, str]:
+def needed_jars(s3: bool, spark_nlp: bool) -> list[Path]:
+    sets = [delta_and_kafka_jars(), *[s3_jars()] * s3, *[spark_nlp_jars()] * spark_nlp]
+    return [jar for jars in sets for jar in jars.paths()]
+
+
+@contextmanager
+def settings_in_force(spark: SparkSession, settings: Mapping[str, str]) -> Iterator[None]:
+    """Ours and these, for a query that copies them as it starts."""
+    changed = ({} if _is_ours(spark) else _SQL) | dict(settings)
+    before = {name: spark.conf.get(name, None) for name in changed}
+    for name, value in changed.items():
+        spark.conf.set(name, value)
+    try:
+        yield
+    finally:
+        for name, old in before.items():
+            spark.conf.unset(name) if old is None else spark.conf.set(name, old)
+
+
+def side_session(spark: SparkSession) -> SparkSession:
+    """Delta reads some settings from the session, so threads that write must not share one."""
+    side = spark.newSession()
+    for name, value in ({} if _is_ours(side) else _SQL).items():
+        side.conf.set(name, value)
+    return side
+
+
+def _is_ours(spark: SparkSession) -> bool:
+    return spark.conf.get(_OURS, None) is not None
+
+
+def _with_our_settings(spark: SparkSession) -> SparkSession:
+    """A user's own session keeps its settings."""
+    if "DeltaSparkSessionExtension" not in (spark.conf.get("spark.sql.extensions", None) or ""):
+        raise TextshoalError(
+            "This SparkSession was built without Delta. Stop it, and build one with "
+            "SparkSession.builder.config(map=textshoal.spark_config()) in a new process."
+        )
+    return spark if _is_ours(spark) else side_session(spark)
+
+
+def configuration(settings: SparkSettings, s3: bool, spark_nlp: bool) -> dict[str, str]:
     submitted = "PYSPARK_GATEWAY_PORT" in os.environ
     conf = _EVERYWHERE | (_SPARK_NLP if spark_nlp else {})
-    jars = delta_and_kafka_jars().paths()
-    if spark_nlp:
-        jars += spark_nlp_jars().paths()
     if s3:
-        jars += s3_jars().paths()
         conf |= _s3_configuration()
     if not submitted:
+        jars = needed_jars(s3, spark_nlp)
         conf |= {
             "spark.master": settings.master,
             "spark.driver.memory": settings.driver_memory,
@@ -115,13 +166,18 @@ def _s3_configuration() -> dict[str, str]:
     return {}
 
 
-def _start(conf: SparkConf) -> SparkSession:
+def prepare_environment(conf: Mapping[str, str]) -> None:
+    """What pyspark takes from variables as it launches a JVM."""
     os.environ["JAVA_HOME"] = str(java_home())
     if conf.get("spark.driver.bindAddress") == "127.0.0.1":
         os.environ["SPARK_LOCAL_IP"] = "127.0.0.1"
         os.environ["PYSPARK_PYTHON"] = sys.executable
         os.environ.pop("SPARK_HOME", None)
     os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
+
+
+def _start(conf: SparkConf) -> SparkSession:
+    prepare_environment(dict(conf.getAll()))
     log_file = spark_log()
     log_file.parent.mkdir(parents=True, exist_ok=True)
     for old in sorted(log_file.parent.iterdir(), key=os.path.getmtime)[:-_LOGS_KEPT]:

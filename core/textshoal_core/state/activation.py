@@ -87,7 +87,9 @@ class _Handover:
             self._settle(place)
         self._retire_shapeless()
         features = draft.scale.rounded(self.new.features_of(draft.pool.samples.tolist()))
-        draft.pool = replace(draft.pool, features=features).take(features.any(axis=1))
+        draft.pool = replace(draft.pool, features=features).take(
+            np.flatnonzero(features.any(axis=1))
+        )
         draft.pool_is_checked = False
         return Activation(draft.finish(), draft.events, self._id_map(), self.summary)
 

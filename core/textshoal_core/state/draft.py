@@ -85,7 +85,7 @@ class Draft:
     def merge_ids(self, absorbed: int, survivor: int, reason: str) -> None:
         """Make one id stand for both. What becomes of their shapes is the caller's choice."""
         gone, kept = self.profiles[absorbed], self.profiles[survivor]
-        for cluster_id in np.flatnonzero(self.final_ids == absorbed):
+        for cluster_id in np.flatnonzero(self.final_ids == absorbed).tolist():
             self.revise(cluster_id, status="merged", merged_into=int(survivor))
             self.final_ids[cluster_id] = survivor
         counts: Counter[str] = Counter(kept.term_counts)

@@ -22,7 +22,7 @@ def dump_state(state: LearnedState) -> bytes:
         for name, column in vars(getattr(state, table)).items():
             if column.dtype != object:
                 arrays[f"{table}.{name}"] = np.ascontiguousarray(column)
-    arrays["pool.features"] = state.scale.packed(arrays["pool.features"])
+    arrays["pool.features"] = state.scale.packed(state.pool.features)
     described = {
         "format": FORMAT,
         "scale": state.scale,

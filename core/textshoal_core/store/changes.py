@@ -1,4 +1,4 @@
-"""What can be asked of a store's writer: to activate, rename, merge, snapshot or publish."""
+"""What can be asked of a store's writer: activate, rename, merge, snapshot, publish, erase."""
 
 import time
 from dataclasses import asdict
@@ -7,6 +7,8 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Field, TypeAdapter
 
+from textshoal_core.erasure.erase import drop_old_text, forget
+from textshoal_core.erasure.scopes import EVERY_VERSION
 from textshoal_core.errors import TextshoalError
 from textshoal_core.model import Model, replace_centres, save_state, saved_state
 from textshoal_core.runtime.session import has_spark_nlp
@@ -14,9 +16,10 @@ from textshoal_core.state import edits
 from textshoal_core.state.activation import activate
 from textshoal_core.state.learned import LearnedState
 from textshoal_core.state.records import Event
+from textshoal_core.state.scrubbing import without_text
 from textshoal_core.store.cards import ModelCard
 from textshoal_core.store.journal import Entry
-from textshoal_core.store.writer import Writer
+from textshoal_core.store.writer import Writer, as_time
 
 # The next state, its events, and the answer for whoever asked.
 Outcome = tuple[LearnedState | None, list[Event], dict[str, Any]]
@@ -80,7 +83,7 @@ class Snapshot(BaseModel):
         active, folder = writer.store.model(entry.model_version or 0), writer.store.model(version)
         active.copy_to(folder)
         replace_centres(folder, state.centres)
-        save_state(folder, state)
+        save_state(folder, state if writer.keeps_text else without_text(state))
         origin = ModelCard.read(active).model_dump(include={"columns", "settings", "chosen"})
         clusters = len(set(state.centres.ids))
         ModelCard(
@@ -109,7 +112,20 @@ class Merge(BaseModel):
         return state, events, {"survivor": state.survivors()[max(self.cluster_ids)]}
 
 
-Change = Publish | Activate | Snapshot | Rename | Merge
+class Erase(BaseModel):
+    """Forget these documents, or with none, drop every text. It makes its own commit."""
+
+    kind: Literal["erase"] = "erase"
+    doc_ids: list[str] = []
+
+    def carry_out(self, writer: Writer) -> dict[str, Any]:
+        if self.doc_ids:
+            return {"found": forget(writer, dict.fromkeys(self.doc_ids, EVERY_VERSION))}
+        drop_old_text(writer, as_time(time.time()))
+        return {}
+
+
+Change = Publish | Activate | Snapshot | Rename | Merge | Erase
 CHANGE: TypeAdapter[Change] = TypeAdapter(Annotated[Change, Field(discriminator="kind")])
 
 

@@ -31,7 +31,7 @@ _VERSION = pa.field("model_version", pa.int64())
 ASSIGNMENTS = pa.schema(
     [
         *(_ID, ("text", pa.string()), *VERDICTS, _VERSION, *RECORD, ("kafka_timestamp", TIME)),
-        *(("event_time", TIME), ("assigned_at", TIME), BATCH),
+        *(("event_time", TIME), ("assigned_at", TIME), ("is_tombstone", pa.bool_()), BATCH),
     ]
 )
 REJECTS = pa.schema(
@@ -40,6 +40,8 @@ REJECTS = pa.schema(
         *(("reason", pa.string()), _ID, ("rejected_at", TIME), BATCH),
     ]
 )
+# SQL for a reject without its text. Past its code, a reason may quote the value.
+WITHOUT_VALUE = {"value": "binary(NULL)", "reason": "substring_index(reason, ':', 1)"}
 REASSIGNMENTS = pa.schema([_ID, *VERDICTS, *RECORD, ("reason", pa.string()), BATCH])
 CLUSTER_EVENTS = pa.schema(
     [

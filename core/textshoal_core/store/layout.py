@@ -9,9 +9,11 @@ from filelock import FileLock
 
 from textshoal_core.errors import TextshoalError
 from textshoal_core.location import Location
+from textshoal_core.settings import TextSettings
 
 FORMAT_VERSION = 1
 _IDENTITY = "store.json"
+_NO_TEXT = "keeps-no-text"
 
 
 @dataclass(frozen=True)
@@ -49,6 +51,20 @@ class Store:
 
     def no_model(self) -> TextshoalError:
         return TextshoalError(f"The store at {self.root} has no model yet. Run `textshoal train`.")
+
+    @property
+    def keeps_text(self) -> bool:
+        return not (self.root / _NO_TEXT).exists()
+
+    def set_text_policy(self, settings: TextSettings) -> None:
+        """The store remembers, so that one command without the flag does not let text in."""
+        if not settings.store_text:
+            (self.root / _NO_TEXT).write(b"")
+        elif "store_text" in settings.model_fields_set:
+            (self.root / _NO_TEXT).delete()
+
+    def table_names(self) -> list[str]:
+        return [table.name for table in (self.root / "tables").children()]
 
     def table(self, name: str) -> Location:
         return self.root / "tables" / name

@@ -13,9 +13,11 @@ import psutil
 from pydantic import BaseModel
 
 from textshoal_core.errors import TextshoalError
+from textshoal_core.location import Location
 from textshoal_core.store.layout import Store
 
 LIFETIME = 30.0
+_LEASE = "lease.json"
 _RENEW_EVERY = 5.0
 # With no lock to take, wait this long to see whether a rival's write lands on top of ours.
 _SETTLE = 1.0
@@ -53,8 +55,14 @@ class Holder(BaseModel):
 
 
 def current_holder(store: Store) -> Holder | None:
-    holder = _read(store)
+    holder = _read(store.root / _LEASE)
     return holder if holder and holder.is_alive else None
+
+
+def running_jobs(store: Store) -> list[Holder]:
+    """Batch jobs whose working files lie in the store."""
+    holders = (_read(file) for file in (store.root / "jobs").children())
+    return [holder for holder in holders if holder and holder.is_alive]
 
 
 class Lease:
@@ -62,6 +70,7 @@ class Lease:
 
     def __init__(self, store: Store, role: str) -> None:
         self._store, self._role, self._token = store, role, uuid.uuid4().hex
+        self._file = store.root / (f"jobs/{self._token}" if role == "job" else _LEASE)
         self._released = threading.Event()
         self._renewer = threading.Thread(target=self._keep_renewing, daemon=True)
 
@@ -76,6 +85,14 @@ class Lease:
             time.sleep(_SETTLE)
         if not lease._is_ours():
             return None
+        lease._renewer.start()
+        return lease
+
+    @classmethod
+    def for_job(cls, store: Store) -> "Lease":
+        """Shuts nobody out, but holds off erasure and the clearing of working files."""
+        lease = cls(store, "job")
+        lease._write()
         lease._renewer.start()
         return lease
 
@@ -97,10 +114,10 @@ class Lease:
         self._renewer.join()
         with self._store.exclusive():
             if self._is_ours():
-                (self._store.root / "lease.json").delete()
+                self._file.delete()
 
     def _is_ours(self) -> bool:
-        holder = _read(self._store)
+        holder = _read(self._file)
         return holder is not None and holder.token == self._token
 
     def _write(self) -> None:
@@ -112,7 +129,7 @@ class Lease:
             started=psutil.Process().create_time(),
             expires=time.time() + LIFETIME,
         )
-        (self._store.root / "lease.json").write(holder.model_dump_json().encode())
+        self._file.write(holder.model_dump_json().encode())
 
     def _keep_renewing(self) -> None:
         while not self._released.wait(_RENEW_EVERY):
@@ -124,9 +141,9 @@ class Lease:
                 log.warning("Could not renew the lease: %s", error)
 
 
-def _read(store: Store) -> Holder | None:
+def _read(file: Location) -> Holder | None:
     with suppress(FileNotFoundError):
-        return Holder.model_validate_json((store.root / "lease.json").read())
+        return Holder.model_validate_json(file.read())
     return None
 
 

@@ -4,7 +4,6 @@ Every step is safe to repeat, and the marker on `clusters` says how far they hav
 """
 
 import json
-import threading
 
 import pyarrow as pa
 from delta import DeltaTable
@@ -17,20 +16,29 @@ from textshoal_core.store.cards import ModelCard
 from textshoal_core.store.journal import Entry
 from textshoal_core.store.layout import Store
 from textshoal_core.store.tables import marker, open_table
-from textshoal_core.store.writer import as_time
+from textshoal_core.store.writer import Writer, as_time
 
-_HISTORY_ONLY = ("text", "model_version", "kafka_timestamp", "assigned_at", "row", columns.NUMBERS)
+_HISTORY_ONLY = (
+    "text",
+    "is_tombstone",
+    "model_version",
+    "kafka_timestamp",
+    "assigned_at",
+    "row",
+    columns.NUMBERS,
+)
 _SAME_RECORD = " AND ".join(
     f"old.{name} <=> new.{name}" for name in ("doc_id", *columns.RECORD.names)
 )
 
 
-_one_at_a_time = threading.Lock()
-
-
-def refresh(spark: SparkSession, store: Store, entry: Entry, state: LearnedState | None) -> None:
-    with _one_at_a_time:
-        _refresh(spark, store, entry, state)
+def refresh(spark: SparkSession, writer: Writer) -> int:
+    """The number of the batch that the tables have reached."""
+    with writer.rewriting:
+        entry, state = writer.settled
+        writer.lease.check()
+        _refresh(spark, writer.store, entry, state)
+    return entry.number
 
 
 def _refresh(spark: SparkSession, store: Store, entry: Entry, state: LearnedState | None) -> None:
@@ -85,11 +93,12 @@ def latest_versions(
         rows = rows.unionByName(sourced, allowMissingColumns=True)
     if trained is not None:
         rows = rows.unionByName(trained.where("source = 'train'"), allowMissingColumns=True)
-    rows = rows.repartition("doc_id")
+    rows = rows.where("doc_id IS NOT NULL").repartition("doc_id")
     # Within a partition, offsets tell the order. Timestamps only decide between partitions.
     partition = ["doc_id", "kafka_topic_id", "kafka_partition"]
     rows = last_of_each(rows, partition, ["batch_number", "kafka_offset", "row"])
-    return last_of_each(rows, ["doc_id"], ["batch_number", "kafka_timestamp", "kafka_partition"])
+    rows = last_of_each(rows, ["doc_id"], ["batch_number", "kafka_timestamp", "kafka_partition"])
+    return rows if streamed is None else rows.where("is_tombstone IS NOT TRUE")
 
 
 def last_of_each(rows: DataFrame, keys: list[str], order: list[str]) -> DataFrame:

@@ -4,8 +4,8 @@ import json
 import logging
 import time
 import uuid
-from collections.abc import Iterable
-from contextlib import AbstractContextManager, suppress
+from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
 from typing import Any
 
 from pyspark.sql import SparkSession
@@ -16,9 +16,9 @@ from textshoal_core.runtime.session import spark_session
 from textshoal_core.settings import SparkSettings
 from textshoal_core.store import journal
 from textshoal_core.store.cards import ModelCard
-from textshoal_core.store.changes import CHANGE, Activate, Change
+from textshoal_core.store.changes import CHANGE, Activate, Change, Erase, Publish
 from textshoal_core.store.layout import Store
-from textshoal_core.store.lease import Lease, current_holder
+from textshoal_core.store.lease import Lease, current_holder, running_jobs
 from textshoal_core.store.refresh import refresh
 from textshoal_core.store.writer import Writer
 
@@ -29,6 +29,10 @@ log = logging.getLogger(__name__)
 
 def submit(store: Store, change: Change, settings: SparkSettings) -> dict[str, Any]:
     """The answer, once the change is in every table."""
+    if isinstance(change, Erase) and (jobs := running_jobs(store)):
+        log.info("Waiting for a job (%s) to finish", jobs[0])
+        while running_jobs(store):
+            time.sleep(_POLL_SECONDS)
     name = f"{time.time_ns()}-{uuid.uuid4().hex}"
     request, answer = store.root / "requests" / name, store.root / "answers" / name
     request.write(change.model_dump_json().encode())
@@ -62,6 +66,15 @@ def store_session(
     return spark_session(settings, locations=[store.root.text, *locations], spark_nlp=spark_nlp)
 
 
+@contextmanager
+def job_session(
+    store: Store, settings: SparkSettings, locations: Iterable[str] = (), spark_nlp: bool = False
+) -> Iterator[SparkSession]:
+    """For a batch job, which keeps working files in the store."""
+    with Lease.for_job(store), store_session(store, settings, locations, spark_nlp) as spark:
+        yield spark
+
+
 def has_requests(store: Store) -> bool:
     return bool((store.root / "requests").children())
 
@@ -70,6 +83,10 @@ def serve(writer: Writer) -> None:
     """Apply every queued change, each as a batch of its own, and leave the tables fresh."""
     _answer(writer, writer.entry.answers)
     for request, change in _pending(writer.store).items():
+        if isinstance(change, Erase):
+            if not must_wait_to_erase(writer.store):
+                _answer(writer, {request.name: change.carry_out(writer)})
+            continue
         entry = writer.entry.following()
         try:
             state, events, answer = change.apply(writer, entry)
@@ -82,11 +99,18 @@ def serve(writer: Writer) -> None:
         _answer(writer, entry.answers)
 
 
+def must_wait_to_erase(store: Store) -> bool:
+    """A job has copies of the texts, and would bring them back with its model."""
+    return bool(running_jobs(store)) or any(
+        isinstance(change, Activate | Publish) for change in _pending(store).values()
+    )
+
+
 def _answer(writer: Writer, answers: dict[str, dict[str, Any]]) -> None:
     root = writer.store.root
     for name, answer in answers.items():
         if (root / "requests" / name).exists():
-            refresh(writer.spark, writer.store, writer.entry, writer.state)
+            refresh(writer.spark, writer)
             (root / "answers" / name).write(json.dumps(answer).encode())
             (root / "requests" / name).delete()
 

@@ -10,11 +10,11 @@ from textshoal_core.store.columns import CLUSTERS
 from textshoal_core.store.layout import Store
 
 
-def open_table(store: Store, name: str) -> DeltaTable | None:
+def open_table(store: Store, name: str, version: int | None = None) -> DeltaTable | None:
     plain_http = os.environ.get("AWS_ENDPOINT_URL", "").startswith("http:")
     options = {"allow_http": "true"} if plain_http else None
     try:
-        return DeltaTable(store.table(name).text, storage_options=options)
+        return DeltaTable(store.table(name).text, version, storage_options=options)
     except TableNotFoundError:
         return None
 

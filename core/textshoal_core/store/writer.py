@@ -10,6 +10,7 @@ After a crash the marker names the entry to go on from, and step 3 is safe to re
 """
 
 import json
+import threading
 from collections.abc import Sequence
 from datetime import UTC, datetime
 
@@ -22,6 +23,7 @@ from textshoal_core.stages import ClusterAssigner
 from textshoal_core.stages.chain import run_on_frame
 from textshoal_core.state.learned import LearnedState
 from textshoal_core.state.records import Event
+from textshoal_core.state.scrubbing import without_text
 from textshoal_core.store import columns, delta, journal
 from textshoal_core.store.journal import Entry
 from textshoal_core.store.layout import Store
@@ -32,6 +34,9 @@ from textshoal_core.store.tables import marker
 class Writer:
     def __init__(self, spark: SparkSession, store: Store, lease: Lease) -> None:
         self.spark, self.store, self.lease = spark, store, lease
+        self.keeps_text = store.keeps_text
+        # Held by whatever rewrites tables, which may be on another thread than the commits.
+        self.rewriting = threading.RLock()
         self.recover()
 
     def recover(self) -> None:
@@ -63,7 +68,7 @@ class Writer:
             self.owe(entry, "cluster_events", _event_rows(events))
         if assignments is None:
             assignments = distribute(self.spark, columns.ASSIGNMENTS.empty_table())
-        journal.write_entry(self.store, entry, state)
+        journal.write_entry(self.store, entry, self._storable(state))
         self.lease.check()
         if not delta.write(
             assignments, self.store, "assignments", entry.number, note=entry.attempt
@@ -85,7 +90,10 @@ class Writer:
         for rows_due in self.entry.due.values():
             (self.store.root / rows_due).delete()
         # Unlike `entry` and `state`, never ahead of a table, so other threads can use it.
-        self.settled = self.entry, self.state
+        self.settled = self.entry, self._storable(self.state)
+
+    def _storable(self, state: LearnedState | None) -> LearnedState | None:
+        return state if self.keeps_text or state is None else without_text(state)
 
     def _assigned(self, rows: DataFrame) -> DataFrame:
         """Only the writer hands out cluster ids, so other jobs leave their rows as features."""

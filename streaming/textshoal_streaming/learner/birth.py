@@ -12,7 +12,7 @@ from textshoal_core.state.scale import Scale
 from textshoal_core.text.words import Tokeniser
 from textshoal_streaming.learner.geometry import (
     doubtful_misfit,
-    nearest_open,
+    gaps,
     squared_distances,
     usual_radius,
 )
@@ -22,7 +22,7 @@ FOUNDERS = 10
 UNTRAINED_FOUNDERS = 3
 UNTRAINED_TIGHT = 0.66
 TIGHT = 0.33
-# The least misfit of a new centre to the nearest live one.
+# The least gap between a new centre and a live one.
 APART = 0.6
 UNTRAINED_APART = 0.44
 SHIFTS = 3
@@ -53,8 +53,12 @@ def was_in_training(draft: Draft, group: Pool) -> bool:
     scale, fringe = draft.scale, draft.fringe
     misfits = _misfits_to(scale, group.features, fringe.vectors.astype(np.float32))
     found = (misfits < doubtful_misfit(scale)).sum()
-    rate = len(group) / 2 / (draft.records_seen - np.median(group.records))
-    return bool(found >= max(rate * fringe.documents / SURGE, 2))
+    middle = np.median(group.records)
+    of_stream = len(group) / 2 / (draft.records_seen - middle)
+    # A model fits its own training documents too well, so their fringe may be the thinner.
+    of_pool = len(group) / 2 / (draft.pool.records >= middle).sum()
+    expected = min(of_stream * fringe.documents, of_pool * len(fringe.vectors))
+    return bool(found >= max(expected / SURGE, 2))
 
 
 def _founders(scale: Scale) -> int:
@@ -113,8 +117,9 @@ def _is_topic(draft: Draft, group: Pool, pool_misfits: Floats) -> bool:
     is_tight = _held_out_misfits(scale, group.features) <= _tight_misfit(scale)
     if is_tight.sum() < max(_founders(scale), len(group) / 2):
         return False
-    centre = scale.directions(group.features.mean(axis=0, keepdims=True))
-    return bool(nearest_open(draft, centre)[1][0] >= (APART if scale.trained else UNTRAINED_APART))
+    mean, shapes = group.features.mean(axis=0, keepdims=True), draft.shapes
+    gap = gaps(scale, shapes.means, mean)[shapes.open].min(initial=np.inf)
+    return bool(gap >= (APART if scale.trained else UNTRAINED_APART))
 
 
 def _expected_by_chance(scale: Scale, pool_misfits: Floats) -> float:

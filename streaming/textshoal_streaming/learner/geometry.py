@@ -17,6 +17,9 @@ MOST_MEASURED = 5000
 # What is assumed before any document arrives counts as this many.
 PRIOR_DOCUMENTS = 20
 SMALLEST_RADIUS = 1e-3
+# Stretching the means of texts to length one about doubles the squared gaps between them. Other
+# spaces get the same factor, so that a gap means the same everywhere.
+STRETCH = 2
 
 
 def squared_distances(rows: Floats, others: Floats, spherical: bool) -> Floats:
@@ -30,7 +33,7 @@ def squared_distances(rows: Floats, others: Floats, spherical: bool) -> Floats:
 def gaps(scale: Scale, means: Floats, others: Floats) -> Floats:
     """Squared distances between the centres of two sets of means, in usual radii."""
     squares = squared_distances(scale.directions(means), scale.directions(others), scale.spherical)
-    return squares / usual_radius(scale) ** 2
+    return squares * (1 if scale.spherical else STRETCH) / usual_radius(scale) ** 2
 
 
 def nearest_open(draft: Draft, features: Floats) -> tuple[Ints, Floats]:

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from textshoal_core.arrays import Ints
-from textshoal_core.naming.examples import pick_examples, snippet
+from textshoal_core.naming.examples import examples_among
 from textshoal_core.naming.names import name_clusters
 from textshoal_core.naming.terms import terms
 from textshoal_core.state.columns import SETTLED, Pool, Shapes
@@ -87,22 +87,12 @@ def name_stale(draft: Draft) -> None:
     )
     for cluster_id, name in names.items():
         profile = standing[cluster_id]
+        texts = [sample.text for sample in profile.exemplars]
         still_fits = all(word in name.keywords for word in profile.label.split(", "))
         draft.revise(
             cluster_id,
             keywords=list(name.keywords),
             label=profile.label if profile.named_by_user or still_fits else name.label,
-            examples=_examples(profile, name.keywords) or profile.examples,
+            examples=examples_among(texts, name.keywords) or profile.examples,
             texts_unnamed=0,
         )
-
-
-def _examples(profile: Profile, keywords: tuple[str, ...]) -> list[str]:
-    """The exemplars that say most of the keywords."""
-
-    def relevance(text: str) -> int:
-        opening = text[:200].lower()
-        return sum(keyword in opening for keyword in keywords)
-
-    texts = sorted((sample.text for sample in profile.exemplars), key=relevance, reverse=True)
-    return [snippet(texts[place]) for place in pick_examples(texts, 3)]

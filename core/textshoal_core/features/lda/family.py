@@ -20,6 +20,7 @@ from textshoal_core.settings import FeatureSettings
 from textshoal_core.stages import TextEncoder
 
 _WORDS_SHOWN = 30
+_ENCODER = "encoder"
 _WORD_COUNTS = "word_counts.parquet"
 
 log = logging.getLogger(__name__)
@@ -32,9 +33,9 @@ def build(texts: Texts, settings: FeatureSettings) -> Features:
     recipe = (settings.topics, settings.lda_iterations, settings.lda_recipe, texts.user_dict)
     key = fingerprint(texts.key, texts.seed, *recipe)
     folder = cached_folder("topics", key, partial(_fit, texts, settings))
-    manifest = read_manifest(folder)
+    manifest = read_manifest(folder / _ENCODER)
     return Features(
-        [TextEncoder(folder)],
+        [TextEncoder(folder / _ENCODER)],
         settings.topics,
         unit_length=not manifest["stock"],
         metrics=manifest["metrics"],
@@ -48,10 +49,11 @@ def _fit(texts: Texts, settings: FeatureSettings, folder: Path) -> None:
         topics, model = fit_topics(corpus, settings, texts.seed)
         log_likelihood = model.logLikelihood(corpus.frame)
     tokens = corpus.word_counts["count"].to_numpy().sum()
-    save_topics(folder, topics)
+    (folder / _ENCODER).mkdir()
+    save_topics(folder / _ENCODER, topics)
     parquet.write_table(corpus.word_counts, folder / _WORD_COUNTS)
     write_manifest(
-        folder,
+        folder / _ENCODER,
         family="lda",
         width=settings.topics,
         stock=settings.lda_recipe == "stock",
@@ -61,7 +63,7 @@ def _fit(texts: Texts, settings: FeatureSettings, folder: Path) -> None:
 
 
 def _tables(folder: Path, embedded: DataFrame) -> dict[str, DataFrame]:
-    encoder = LdaEncoder(folder)
+    encoder = LdaEncoder(folder / _ENCODER)
     weights = encoder.topics.word_probabilities.T
     heaviest = np.argsort(-weights, axis=1, kind="stable")[:, :_WORDS_SHOWN]
     topics = {
