@@ -16,6 +16,7 @@ from sklearn.metrics import roc_auc_score
 from sklearn.metrics.cluster import contingency_matrix
 from sklearn.metrics.pairwise import cosine_similarity
 
+from benchmarks.harness import print_table
 from benchmarks.quality_methods import Peers, load_documents, plain_kmeans, textshoal
 from textshoal_core.clustering.fit import fit_clustering
 from textshoal_core.clustering.metrics import agreement
@@ -113,12 +114,6 @@ def print_fit_time(data, peers):
         rows.append(["Ratio", *(f"{seconds[run] / theirs[run]:.2f}" for run in seconds)])
     title = f"Fit after embedding, {len(documents.labels):,} documents"
     print_table([title, "First fit", "Second fit in the same process"], rows)
-
-
-def print_table(header, rows):
-    for cells in (header, ["---"] * len(header), *rows):
-        print("|", " | ".join(cells), "|")
-    print(flush=True)
 
 
 def main():

@@ -86,7 +86,7 @@ def wait_for(condition, seconds=180):
 
 def table(store, name):
     found = open_table(Store.open(str(store)), name)
-    return found.to_pyarrow_table().to_pylist() if found else []
+    return found.to_pyarrow_dataset().to_table().to_pylist() if found else []
 
 
 def count(store, name="assignments"):

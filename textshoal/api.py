@@ -21,7 +21,8 @@ from textshoal_core.errors import TextshoalError
 from textshoal_core.reading.choice import chosen_columns, columns_for_model, columns_for_training
 from textshoal_core.reading.columns import Columns
 from textshoal_core.recipe import Recipe
-from textshoal_core.runtime.session import configuration, prepare_environment
+from textshoal_core.runtime.configuration import configuration, prepare_environment
+from textshoal_core.runtime.needs import Needs
 from textshoal_core.settings import (
     ActivationSettings,
     ColumnSettings,
@@ -124,9 +125,9 @@ def stream(spark: SparkSession, store: str | Path | None = None, **settings: Any
 
 
 def spark_config(s3: bool = False, spark_nlp: bool = False, **settings: Any) -> dict[str, str]:
-    """For `SparkSession.builder.config(map=...)`. Also points pyspark at Java 17 and this Python."""
+    """For `SparkSession.builder.config(map=...)`. Also points pyspark at Java 17."""
     [spark] = _grouped(settings, [SparkSettings])
-    conf = configuration(spark, s3, spark_nlp)
+    conf = configuration(spark, Needs(("s3:",) if s3 else (), spark_nlp, arithmetic=True))
     prepare_environment(conf)
     return conf
 

@@ -59,7 +59,7 @@ def run_demo(
         store = Store.open_or_create(store_path or str(scratch / "store"))
         log.info("Starting Kafka and Spark")
         broker = running.enter_context(running_broker(scratch / "kafka", free_port()))
-        running.enter_context(store_session(store, spark, recipe.locations, recipe.needs_spark_nlp))
+        running.enter_context(store_session(store, spark, recipe.needs(fitting=fitting)))
 
         trained = Training(store, recipe, fitting, spark).on_inputs([str(to_train)])
         print(f"\nTraining on {trained.card.documents:,} documents found these clusters:")

@@ -12,12 +12,12 @@ from pyarrow import parquet
 from pyspark.ml import Transformer
 from threadpoolctl import threadpool_limits
 
-from textshoal_core.location import is_remote
 from textshoal_core.model import Model
 from textshoal_core.reading.columns import Columns
 from textshoal_core.reading.documents import documents_from_arrow, read_documents
 from textshoal_core.runtime.frames import collect, distribute
 from textshoal_core.runtime.inputs import local_inputs
+from textshoal_core.runtime.needs import Needs
 from textshoal_core.settings import SparkSettings
 from textshoal_core.stages import ClusterAssigner
 from textshoal_core.stages.chain import run_on_batch, run_on_frame
@@ -66,7 +66,7 @@ class Assigner:
             return pa.Table.from_batches(_on_threads([documents], stages))
         from textshoal_core.store.requests import store_session
 
-        with store_session(self.store, SparkSettings(), spark_nlp=True) as spark:
+        with store_session(self.store, SparkSettings(), Needs()) as spark:
             numbered = pa.table(documents).append_column("_row", pa.array(range(table.num_rows)))
             frame = distribute(spark, numbered.select(["_row", "_text", "_numbers"]))
             keep = ["_row", "features", *VERDICTS.names]
@@ -102,7 +102,7 @@ class Assigner:
         keep = ["_row", "_doc_id", "_label", "_kept", "features", *VERDICTS.names]
         try:
             with (
-                job_session(self.store, settings, filter(is_remote, inputs)) as spark,
+                job_session(self.store, settings, Needs(tuple(inputs))) as spark,
                 read_corpus(spark, self.store, inputs, columns, encoding) as documents,
             ):
                 documents, tasks = spread(documents, documents.count())

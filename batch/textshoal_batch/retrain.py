@@ -11,6 +11,7 @@ from textshoal_batch.train import Trained, Training
 from textshoal_core.errors import TextshoalError
 from textshoal_core.model import Model
 from textshoal_core.recipe import Recipe
+from textshoal_core.runtime.needs import Needs
 from textshoal_core.settings import FeatureSettings, RetrainSettings, SparkSettings, TrainSettings
 from textshoal_core.store import journal
 from textshoal_core.store.cards import ModelCard
@@ -77,7 +78,7 @@ def activate_version(
         return submit(store, Activate(version=version), spark_settings)
     folder, staging = store.model(version), store.new_staging()
     spark_nlp = ModelCard.read(folder).needs_spark_nlp
-    with job_session(store, spark_settings, spark_nlp=spark_nlp) as spark:
+    with job_session(store, spark_settings, Needs(spark_nlp=spark_nlp)) as spark:
         stage_reassignments(spark, store, Model.load(folder), staging)
         due = {"reassignments": store.relative(staging / "reassignments")}
         answer = submit(store, Activate(version=version, rows=due), spark_settings)

@@ -69,8 +69,9 @@ class Training:
         """`read` gives the documents, from `inputs` or from anywhere else."""
         store, recipe, kept_text = self.store, self.recipe, self.store.keeps_text
         store.set_text_policy(self.settings)
-        locations = [*inputs, *recipe.locations]
-        with store_session(store, self.spark_settings, locations, recipe.needs_spark_nlp) as spark:
+        with store_session(
+            store, self.spark_settings, recipe.needs(inputs, self.settings)
+        ) as spark:
             with Lease.for_job(store), read(spark) as documents:
                 try:
                     trained = self._on_documents(documents)

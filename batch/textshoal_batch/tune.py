@@ -71,9 +71,8 @@ class Tuning:
         store, recipe, settings = self.store, self.recipe, self.settings
         if settings.topics and recipe.features.features != "lda":
             raise TextshoalError("Only LDA has topics to tune: add --features lda.")
-        locations = [*inputs, *recipe.locations]
         with (
-            job_session(store, self.spark_settings, locations, recipe.needs_spark_nlp) as spark,
+            job_session(store, self.spark_settings, recipe.needs(inputs, settings)) as spark,
             read_corpus(spark, store, inputs, recipe.columns, encoding) as documents,
         ):
             corpus = Corpus.of(documents, recipe)

@@ -1,5 +1,6 @@
 """What a model is to be made of, as the user asked for it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -11,7 +12,8 @@ from textshoal_core.features.families import family
 from textshoal_core.location import Location
 from textshoal_core.reading.columns import Columns
 from textshoal_core.runtime.hadoop import local_file
-from textshoal_core.settings import FeatureSettings
+from textshoal_core.runtime.needs import Needs
+from textshoal_core.settings import FeatureSettings, FitSettings
 from textshoal_core.stages import TextCleaner
 from textshoal_core.store.cards import runs_spark_nlp
 from textshoal_core.store.columns import kept_columns
@@ -29,13 +31,13 @@ class Recipe:
         if self.features.vectors and self.features.features != "vectors":
             raise TextshoalError("--vectors goes with --features vectors.")
 
-    @property
-    def needs_spark_nlp(self) -> bool:
-        return runs_spark_nlp(self.features.model_dump())
-
-    @property
-    def locations(self) -> list[str]:
-        return [each for each in (self.features.vectors, self.features.user_dict) if each]
+    def needs(self, inputs: Sequence[str] = (), fitting: FitSettings | None = None) -> Needs:
+        features = self.features
+        files = filter(None, (*inputs, features.vectors, features.user_dict))
+        fits_in_jvm = fitting and (
+            features.features == "lda" or fitting.clusterer == "spark-kmeans"
+        )
+        return Needs(tuple(files), runs_spark_nlp(features.model_dump()), bool(fits_in_jvm))
 
     @property
     def cleaner(self) -> TextCleaner:

@@ -66,7 +66,7 @@ class StreamJob:
             _stream_lease(store) as lease,
             serving_metrics(monitor.pulse, settings.metrics_host, settings.metrics_port),
             monitor.watching(),
-            store_session(store, self.spark, recipe.locations, recipe.needs_spark_nlp) as spark,
+            store_session(store, self.spark, recipe.needs()) as spark,
         ):
             store.set_text_policy(settings)
             writer = Writer(spark, store, lease)

@@ -101,7 +101,7 @@ class Monitor:
             self._show_offsets(admin, positions)
 
     def _show_offsets(self, admin: KafkaAdminClient, positions: Mapping[str, Position]) -> None:
-        """Only for lag tools: the stream never reads the group, and runs without the right to it."""
+        """Only for lag tools: the stream never reads the group, and can do without it."""
         group = self._settings.group_id or f"textshoal-{self._store.id[:8]}"
         offsets = {
             TopicPartition(name, partition): OffsetAndMetadata(offset)

@@ -4,7 +4,7 @@ from functools import reduce
 
 from pyspark.sql import DataFrame, functions
 
-from textshoal_core.runtime.session import side_session
+from textshoal_core.runtime.configuration import side_session
 from textshoal_core.settings import StreamSettings
 from textshoal_core.store import delta
 from textshoal_core.store.columns import NUMBERS

@@ -13,8 +13,9 @@ from pyspark.sql.streaming import StreamingQuery
 
 from textshoal_core.errors import TextshoalError, first_line
 from textshoal_core.model import Model
+from textshoal_core.runtime.configuration import settings_in_force
 from textshoal_core.runtime.frames import distribute
-from textshoal_core.runtime.session import settings_in_force, spark_log
+from textshoal_core.runtime.session import spark_log
 from textshoal_core.settings import ColumnSettings, StreamSettings
 from textshoal_core.store import columns, delta, files, requests
 from textshoal_core.store.journal import Position

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from textshoal_core.erasure.erase import drop_old_text, forget
 from textshoal_core.erasure.tombstones import waiting_tombstones
 from textshoal_core.errors import first_line
-from textshoal_core.runtime.session import side_session
+from textshoal_core.runtime.configuration import side_session
 from textshoal_core.settings import StreamSettings
 from textshoal_core.store import files
 from textshoal_core.store.refresh import refresh

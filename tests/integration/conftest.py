@@ -6,6 +6,7 @@ import shutil
 import pytest
 
 from driving import TRAIN, Feed, cli
+from textshoal_core.runtime.needs import Needs
 from textshoal_core.runtime.session import spark_session
 from textshoal_core.settings import SparkSettings
 from textshoal_streaming.broker import free_port, running_broker
@@ -22,7 +23,7 @@ def broker(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def spark():
-    with spark_session(SparkSettings(master="local[2]"), spark_nlp=True) as session:
+    with spark_session(SparkSettings(master="local[2]"), Needs(spark_nlp=True)) as session:
         yield session
 
 

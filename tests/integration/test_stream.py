@@ -61,7 +61,7 @@ def test_every_record_is_stored_once_across_restarts_and_a_deleted_checkpoint(st
 
 
 def test_bad_records_become_rejects_that_can_be_mended_and_published_again(store, feed, tmp_path):
-    feed.send(list(BAD_VALUES.values()))
+    feed.send(list(BAD_VALUES.values()), keys=[b"customer"] * len(BAD_VALUES))
     feed.drain(store)
 
     rejects = sorted(table(store, "rejects"), key=lambda row: row["kafka_offset"])
@@ -175,7 +175,7 @@ def test_mistakes_get_one_clear_message(store, feed, tmp_path):
     assert line.startswith(f"Error: No Kafka broker answers at {nowhere}")
     with pytest.raises(TextshoalError, match="The topic absent does not exist"):
         cli("stream", "--store", store, "--topic", "absent", "--bootstrap-servers", feed.address)
-    with pytest.raises(TextshoalError, match="no column 'body'. Its columns are 'id', 'text'"):
+    with pytest.raises(TextshoalError, match=r"no column 'body'\. Its columns are 'id', 'text'"):
         cli("train", STREAM, "--store", tmp_path / "new", "--text-column", "body")
     huge = write_json_lines(tmp_path / "huge.jsonl", [{"text": "a"}, {"text": "b" * 2**21}])
     with pytest.raises(TextshoalError, match="did not take document 2"):

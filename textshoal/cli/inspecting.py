@@ -44,7 +44,13 @@ def models(store: StoreSettings, as_json: AsJson = False) -> None:
     from textshoal_core.store.tables import required_table
 
     target = Store.open(store.store)
-    rows = required_table(target, "models").to_pyarrow_table().sort_by("model_version").to_pylist()
+    rows = (
+        required_table(target, "models")
+        .to_pyarrow_dataset()
+        .to_table()
+        .sort_by("model_version")
+        .to_pylist()
+    )
     if not as_json:
         printing.print_table(rows, leaving_out=("settings", "metrics"))
         return

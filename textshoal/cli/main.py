@@ -3,7 +3,7 @@
 import logging
 import signal
 import sys
-from collections.abc import Callable
+from typing import Any
 
 import typer
 
@@ -13,7 +13,7 @@ from textshoal.cli.logs import configure_logging
 from textshoal_core.errors import TextshoalError, first_line
 from textshoal_core.settings import LogSettings
 
-_COMMANDS: dict[str, list[Callable[..., None]]] = {
+_COMMANDS: dict[str, list[Any]] = {
     "Start here": [streaming.demo],
     "Batch": [training.train, training.tune, training.assign, training.evaluate],
     "Stream": [streaming.broker, streaming.produce, streaming.stream],

@@ -92,6 +92,6 @@ def jars(
 
     Example: textshoal jars --s3
     """
-    from textshoal_core.runtime.session import needed_jars
+    from textshoal_core.runtime.configuration import needed_jars
 
     print(",".join(map(str, needed_jars(s3, spark_nlp))))

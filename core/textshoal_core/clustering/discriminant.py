@@ -8,8 +8,8 @@ from textshoal_core.clustering.metrics import cluster_means
 from textshoal_core.clustering.terms import TermMatrix
 
 _SHRINKAGE = 0.3
-_RIDGE = 3.0
-_SOLVER_STEPS = 4
+_RIDGE = 1.5
+_SOLVER_STEPS = 8
 _TINY = 1e-12
 
 

@@ -17,6 +17,13 @@ def _resolve(spark: SparkSession, uri: str) -> tuple[Any, Any]:
     return path.getFileSystem(context._jsc.hadoopConfiguration()), path
 
 
+def skip_local_checksums(spark: SparkSession) -> None:
+    """Hadoop otherwise writes a checksum file beside every file on disk."""
+    disk, _ = _resolve(spark, "file:/")
+    disk.setWriteChecksum(False)
+    disk.setVerifyChecksum(False)
+
+
 def qualified(spark: SparkSession, path: str) -> Location:
     """Where Spark itself would put a path that has no scheme."""
     system, bare = _resolve(spark, path)

@@ -6,6 +6,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from textshoal_core.location import Location, is_remote
+from textshoal_core.runtime.needs import Needs
 from textshoal_core.settings import SparkSettings
 
 
@@ -20,7 +21,7 @@ def local_inputs(inputs: Sequence[str], settings: SparkSettings) -> Iterator[lis
     from textshoal_core.runtime.session import spark_session
 
     with TemporaryDirectory() as scratch:
-        with spark_session(settings, locations=paths) as spark:
+        with spark_session(settings, Needs(tuple(paths))) as spark:
             for index, path in enumerate(paths):
                 if is_remote(path):
                     paths[index] = str(download(spark, path, Path(scratch, str(index))))

@@ -124,8 +124,11 @@ class _Writer(DefaultParamsWriter):
     instance: ArrowStage
 
     def saveImpl(self, path: str) -> None:
-        super().saveImpl(path)
-        self.instance.save_files(qualified(self.sparkSession, path))
+        # Spark's own writer runs a Python task to save this one line.
+        folder = qualified(self.sparkSession, path)
+        metadata = self._get_metadata_to_save(self.instance, self.sc)
+        (folder / "metadata" / "part-00000").write(f"{metadata}\n".encode())
+        self.instance.save_files(folder)
 
 
 class _Reader(DefaultParamsReader):

@@ -1,7 +1,12 @@
 """Writing the store's tables, each write marked with the batch that it belongs to."""
 
+from functools import partial
+from typing import Any
+
 import pyarrow as pa
+from py4j.java_gateway import JavaClass
 from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql.types import StructType
 
 from textshoal_core.runtime.frames import distribute
 from textshoal_core.store.layout import Store
@@ -9,6 +14,9 @@ from textshoal_core.store.layout import Store
 _LAST_COMMIT = "spark.databricks.delta.lastCommitVersionInSession"
 # Statistics lie in the log, where a user's text or id should not.
 _INDEXED = ("batch_number", "model_version", "event_time", "cluster_id", "kafka_offset")
+
+
+_COMMITS_A_CHECKPOINT = "50"
 
 
 def read(spark: SparkSession, store: Store, name: str) -> DataFrame:
@@ -25,6 +33,49 @@ def write(
     return rows.sparkSession.conf.get(_LAST_COMMIT, None) is not None
 
 
+class Appender:
+    """Marked appends to one table, as `write` makes them but without its fixed cost.
+
+    To find the marker, Delta rebuilds the table's state in Spark jobs. While the table's last
+    commit is our own, the marker is known, so these appends use Delta's transaction directly.
+    """
+
+    def __init__(self, store: Store, name: str) -> None:
+        self._store, self._name = store, name
+        self._last: tuple[int, StructType] | None = None
+
+    def append(self, rows: DataFrame, number: int, note: str) -> bool:
+        """False if the table already has batch `number` or a later one."""
+        last, self._last = self._last, None
+        transaction = last and self._transaction(rows.sparkSession)
+        if transaction and last == (transaction.readVersion(), rows.schema):
+            self._last = self._commit(transaction, rows, number, note), rows.schema
+        elif write(rows, self._store, self._name, number, note=note):
+            self._last = int(rows.sparkSession.conf.get(_LAST_COMMIT) or ""), rows.schema
+        return self._last is not None
+
+    def _transaction(self, spark: SparkSession) -> Any:
+        logs = _jvm_class(spark.sparkContext, "org.apache.spark.sql.delta.DeltaLog")
+        path = self._store.table(self._name).for_spark
+        return logs.forTable(spark._jsparkSession, path).startTransaction()
+
+    def _commit(self, transaction: Any, rows: DataFrame, number: int, note: str) -> int:
+        find = partial(_jvm_class, rows.sparkSession.sparkContext)
+        option, mode = find("scala.Option"), find("org.apache.spark.sql.SaveMode").valueOf("Append")
+        nothing = option.empty()
+        # Having read the marker, the transaction fails if a rival moves it first.
+        getattr(transaction.readTxn(), "$plus$eq")(self._store.id)
+        transaction.updateSetTransaction(self._store.id, number, nothing)
+        operation = find("org.apache.spark.sql.delta.DeltaOperations$Write")
+        files = transaction.writeFiles(rows._jdf)
+        return transaction.commit(files, operation(mode, nothing, nothing, option.apply(note)))
+
+
+def _jvm_class(context: Any, name: str) -> Any:
+    """In one trip to the JVM, where a dotted path takes one for each part."""
+    return JavaClass(name, context._gateway._gateway_client)
+
+
 def create(no_rows: DataFrame, store: Store, name: str) -> None:
     _save(no_rows, store, name, "append", {})
 
@@ -33,6 +84,8 @@ def _save(rows: DataFrame, store: Store, name: str, mode: str, options: dict[str
     indexed = ",".join(column for column in rows.columns if column in _INDEXED)
     # Delta takes a property only as it creates the table.
     options |= {"mergeSchema": "true", "delta.dataSkippingStatsColumns": indexed}
+    if name == "assignments":
+        options["delta.checkpointInterval"] = _COMMITS_A_CHECKPOINT
     rows.write.save(store.table(name).for_spark, "delta", mode, None, **options)
 
 

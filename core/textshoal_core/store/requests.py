@@ -4,7 +4,7 @@ import json
 import logging
 import time
 import uuid
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from typing import Any
 
@@ -12,6 +12,7 @@ from pyspark.sql import SparkSession
 
 from textshoal_core.errors import TextshoalError
 from textshoal_core.location import Location
+from textshoal_core.runtime.needs import Needs
 from textshoal_core.runtime.session import spark_session
 from textshoal_core.settings import SparkSettings
 from textshoal_core.store import journal
@@ -41,7 +42,7 @@ def submit(store: Store, change: Change, settings: SparkSettings) -> dict[str, A
     try:
         while not answer.exists():
             if lease := Lease.take(store, "command"):
-                with lease, store_session(store, settings) as spark:
+                with lease, store_session(store, settings, Needs()) as spark:
                     serve(Writer(spark, store, lease))
             else:
                 time.sleep(_POLL_SECONDS)
@@ -55,23 +56,21 @@ def submit(store: Store, change: Change, settings: SparkSettings) -> dict[str, A
 
 
 def store_session(
-    store: Store, settings: SparkSettings, locations: Iterable[str] = (), spark_nlp: bool = False
+    store: Store, settings: SparkSettings, needs: Needs
 ) -> AbstractContextManager[SparkSession]:
     """A session that can run the store's active model, and any that is waiting to be."""
     versions = [journal.committed(store)[0].model_version]
     versions += [each.version for each in _pending(store).values() if isinstance(each, Activate)]
     for version in filter(None, versions):
         with suppress(FileNotFoundError):
-            spark_nlp |= ModelCard.read(store.model(version)).needs_spark_nlp
-    return spark_session(settings, locations=[store.root.text, *locations], spark_nlp=spark_nlp)
+            needs |= Needs(spark_nlp=ModelCard.read(store.model(version)).needs_spark_nlp)
+    return spark_session(settings, needs | Needs((store.root.text,)))
 
 
 @contextmanager
-def job_session(
-    store: Store, settings: SparkSettings, locations: Iterable[str] = (), spark_nlp: bool = False
-) -> Iterator[SparkSession]:
+def job_session(store: Store, settings: SparkSettings, needs: Needs) -> Iterator[SparkSession]:
     """For a batch job, which keeps working files in the store."""
-    with Lease.for_job(store), store_session(store, settings, locations, spark_nlp) as spark:
+    with Lease.for_job(store), store_session(store, settings, needs) as spark:
         yield spark
 
 

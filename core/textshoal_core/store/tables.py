@@ -35,5 +35,5 @@ def required_table(store: Store, name: str) -> DeltaTable:
 def cluster_rows(store: Store) -> list[dict[str, Any]]:
     """Largest first, without the centres."""
     names = [name for name in CLUSTERS.names if name != "centre"]
-    rows = required_table(store, "clusters").to_pyarrow_table(columns=names).to_pylist()
+    rows = required_table(store, "clusters").to_pyarrow_dataset().to_table(names).to_pylist()
     return sorted(rows, key=lambda row: (-row["size"], row["cluster_id"]))

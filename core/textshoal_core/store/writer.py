@@ -34,6 +34,7 @@ from textshoal_core.store.tables import marker
 class Writer:
     def __init__(self, spark: SparkSession, store: Store, lease: Lease) -> None:
         self.spark, self.store, self.lease = spark, store, lease
+        self._assignments = delta.Appender(store, "assignments")
         self.keeps_text = store.keeps_text
         # Held by whatever rewrites tables, which may be on another thread than the commits.
         self.rewriting = threading.RLock()
@@ -70,9 +71,7 @@ class Writer:
             assignments = distribute(self.spark, columns.ASSIGNMENTS.empty_table())
         journal.write_entry(self.store, entry, self._storable(state))
         self.lease.check()
-        if not delta.write(
-            assignments, self.store, "assignments", entry.number, note=entry.attempt
-        ):
+        if not self._assignments.append(assignments, entry.number, entry.attempt):
             raise self.lease.lost()
         self.entry, self.state = entry, state
         self._publish(list(entry.due))

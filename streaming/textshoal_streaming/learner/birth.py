@@ -52,7 +52,8 @@ def was_in_training(draft: Draft, group: Pool) -> bool:
     """Then the model saw this group, and chose to give it no cluster of its own."""
     scale, fringe = draft.scale, draft.fringe
     misfits = _misfits_to(scale, group.features, fringe.vectors.astype(np.float32))
-    found = (misfits < doubtful_misfit(scale)).sum()
+    # Nearly a full radius, because a few members place the centre only roughly.
+    found = (misfits < (doubtful_misfit(scale) + 1) / 2).sum()
     middle = np.median(group.records)
     of_stream = len(group) / 2 / (draft.records_seen - middle)
     # A model fits its own training documents too well, so their fringe may be the thinner.
