@@ -5,15 +5,10 @@ from pathlib import Path
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from textshoal_batch.tune import Sweep
+from textshoal_batch.sweep import PANELS, Sweep
 from textshoal_core.errors import TextshoalError
 
 _FORMATS = (".png", ".svg", ".pdf")
-_PANELS = (
-    ("topics", "perplexity", "Held-out perplexity (lower is better)"),
-    ("k", "wssse", "WSSSE (look for the elbow)"),
-    ("k", "silhouette", "Silhouette (higher is better)"),
-)
 
 
 def check_picture_path(path: str) -> None:
@@ -23,7 +18,7 @@ def check_picture_path(path: str) -> None:
 
 
 def draw_curves(sweep: Sweep, path: str) -> None:
-    panels = [panel for panel in _PANELS if panel[0] in sweep.choice]
+    panels = [panel for panel in PANELS if panel[0] in sweep.choice]
     figure = Figure(figsize=(4.5 * len(panels), 3.5), layout="constrained")
     for index, (parameter, measure, title) in enumerate(panels, 1):
         curve, axes = sweep.curve(parameter, measure), figure.add_subplot(1, len(panels), index)

@@ -10,6 +10,7 @@ from tempfile import TemporaryDirectory
 import orjson
 
 from textshoal.cli import printing
+from textshoal.report.page import write_report
 from textshoal_batch.train import Training
 from textshoal_core.errors import TextshoalError
 from textshoal_core.location import Location
@@ -43,6 +44,7 @@ log = logging.getLogger(__name__)
 def run_demo(
     inputs: Sequence[str],
     store_path: str | None,
+    report: str,
     columns: ColumnSettings,
     files: FileSettings,
     features: FeatureSettings,
@@ -73,14 +75,12 @@ def run_demo(
 
         print(f"\nAfter streaming {count:,} more from Kafka into Delta:")
         printing.print_clusters(after := cluster_rows(store))
+        write_report(store, report)
     for row in after:
         if row["cluster_id"] >= len(before) and row["status"] == "active":
             print(printing.printable(f"Born on the stream: {row['cluster_id']}, {row['label']}"))
-    print(
-        f"The tables are in {store.root}/tables."
-        if store_path
-        else "Add --store to keep the tables."
-    )
+    kept = f"The tables are in {store.root}/tables." if store_path else "--store keeps the tables."
+    print(f"The report is in {report}. {kept}")
 
 
 def _halves(

@@ -22,9 +22,11 @@ from textshoal_core.settings import SparkSettings
 from textshoal_core.stages import ClusterAssigner
 from textshoal_core.stages.chain import run_on_batch, run_on_frame
 from textshoal_core.state.learned import LearnedState
+from textshoal_core.state.records import Sample
 from textshoal_core.store import journal
 from textshoal_core.store.cards import ModelCard
 from textshoal_core.store.columns import VERDICTS
+from textshoal_core.store.journal import Entry
 from textshoal_core.store.layout import Store
 
 _MOST_ROWS_A_THREAD = 512
@@ -36,13 +38,14 @@ class Assigner:
     store: Store
     version: int
     state: LearnedState
+    entry: Entry
 
     @classmethod
     def latest(cls, store: Store) -> "Assigner":
         entry, state = journal.committed(store)
         if entry.model_version is None or state is None:
             raise store.no_model()
-        return cls(store, entry.model_version, state)
+        return cls(store, entry.model_version, state, entry)
 
     @cached_property
     def card(self) -> ModelCard:
@@ -54,6 +57,15 @@ class Assigner:
 
     def load_stages(self) -> list[Transformer]:
         return [*self.model.feature_stages, ClusterAssigner(self.state.centres)]
+
+    def on_samples(self, samples: Sequence[Sample]) -> pa.Table:
+        names = {f"n{place}": name for place, name in enumerate(self.card.columns.numeric)}
+        numbers = {
+            own: pa.array([sample.numbers.get(name) for sample in samples], pa.float64())
+            for own, name in names.items()
+        }
+        table = pa.table({"text": [sample.text for sample in samples], **numbers})
+        return self.on_table(table, Columns(numeric=tuple(names)))
 
     def on_table(self, table: pa.Table, columns: Columns) -> pa.Table:
         """The reader's columns, `features` and the verdicts, for rows that are in memory."""

@@ -7,9 +7,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
-from statistics import mean
 from tempfile import TemporaryDirectory
-from typing import Any
 
 import pyarrow as pa
 from pyspark.sql import SparkSession, functions
@@ -17,6 +15,7 @@ from pyspark.sql import SparkSession, functions
 from textshoal_batch.corpus import read_corpus
 from textshoal_batch.embedding import Corpus, embed, sample
 from textshoal_batch.fitting import FittingSample, geometry, spark_kmeans
+from textshoal_batch.sweep import Point, Sweep
 from textshoal_core.cache import fingerprint
 from textshoal_core.errors import TextshoalError
 from textshoal_core.features.lda.fitting import counted, fit_topics
@@ -36,28 +35,7 @@ from textshoal_core.store.writer import as_time
 _USUAL_KS = tuple(range(2, 21, 2))
 _HELD_OUT_SCORED = 5000
 
-# A row of `sweeps`: the parameter, its value, perhaps a fold, and what was measured.
-Point = dict[str, Any]
-
 log = logging.getLogger(__name__)
-
-
-@dataclass(frozen=True)
-class Sweep:
-    points: list[Point]
-
-    def curve(self, parameter: str, measure: str) -> dict[int, float]:
-        """The measure at each value of the parameter, averaged over folds."""
-        ours = [point for point in self.points if point["parameter"] == parameter]
-        values = dict.fromkeys(point["value"] for point in ours)
-        return {v: mean(point[measure] for point in ours if point["value"] == v) for v in values}
-
-    @property
-    def choice(self) -> dict[str, int]:
-        """The lowest perplexity and the highest silhouette."""
-        perplexity, silhouette = self.curve("topics", "perplexity"), self.curve("k", "silhouette")
-        topics = {"topics": min(perplexity, key=perplexity.__getitem__)} if perplexity else {}
-        return topics | ({"k": max(silhouette, key=silhouette.__getitem__)} if silhouette else {})
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from typing import Any
 
 import typer
 
-from textshoal.cli import inspecting, operating, streaming, training
+from textshoal.cli import inspecting, operating, streaming, training, viewing
 from textshoal.cli.flags import with_settings
 from textshoal.cli.logs import configure_logging
 from textshoal_core.errors import TextshoalError, first_line
@@ -18,6 +18,7 @@ _COMMANDS: dict[str, list[Any]] = {
     "Batch": [training.train, training.tune, training.assign, training.evaluate],
     "Stream": [streaming.broker, streaming.produce, streaming.stream],
     "Clusters": [inspecting.clusters, inspecting.rename, inspecting.merge, inspecting.export],
+    "Pages": [viewing.report, viewing.serve],
     "Operations": [
         operating.status,
         operating.rejects,

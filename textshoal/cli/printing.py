@@ -13,8 +13,8 @@ from rich.table import Table
 from rich.text import Text
 
 if TYPE_CHECKING:
+    from textshoal_batch.sweep import Sweep
     from textshoal_batch.train import Trained
-    from textshoal_batch.tune import Sweep
     from textshoal_core.store.layout import Store
 
 Row = Mapping[str, Any]

@@ -10,6 +10,7 @@ import typer
 
 from textshoal.cli.flags import Inputs
 from textshoal.cli.logs import configure_logging
+from textshoal.cli.viewing import ReportFile
 from textshoal_core.errors import TextshoalError
 from textshoal_core.settings import (
     BrokerSettings,
@@ -36,14 +37,15 @@ def demo(
         list[str] | None, typer.Argument(metavar="[INPUT]...", help="Your own documents.")
     ] = None,
     store: Annotated[str | None, typer.Option(help="Keep the result in this new store.")] = None,
+    output: ReportFile = "textshoal-demo.html",
 ) -> None:
-    """Start Kafka, train, publish, stream and show the clusters, on a sample or on your file.
+    """Start Kafka, train, publish, stream and write a report, on a sample or on your file.
 
     Example: textshoal demo tickets.csv --text-column body
     """
     from textshoal.demo import run_demo
 
-    run_demo(inputs or [], store, columns, files, features, fitting)
+    run_demo(inputs or [], store, output, columns, files, features, fitting)
 
 
 def broker(settings: BrokerSettings) -> None:

@@ -71,7 +71,9 @@ def _scrub_states(writer: Writer, doc_ids: set[str], words: set[str]) -> None:
         if words:
             scrub_vocabularies(folder, words)
     if writer.state:
-        writer.commit(writer.entry.following(), without_documents(writer.state, doc_ids, words))
+        entry = writer.entry.following()
+        entry.erased_in = entry.number
+        writer.commit(entry, without_documents(writer.state, doc_ids, words))
         refresh(writer.spark, writer)
 
 

@@ -4,8 +4,6 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
-from pyspark.ml.functions import array_to_vector
-from pyspark.sql import DataFrame
 
 from textshoal_core.arrays import VECTOR_TYPE, to_column, to_matrix
 from textshoal_core.clustering.feature_map import FeatureMap
@@ -63,10 +61,6 @@ class FeatureAssembler(ArrowStage):
             numbers = to_matrix(columns[-1], feature_map.number_count)
         features = feature_map.apply(embeddings, words, np.nan_to_num(numbers))
         return [to_column(np.where(np.isnan(numbers).any(axis=1, keepdims=True), 0, features))]
-
-    def _transform(self, dataset: DataFrame) -> DataFrame:
-        assembled, name = super()._transform(dataset), self.getOrDefault(self.outputCol)
-        return assembled.withColumn(name, array_to_vector(assembled[name]))
 
 
 def _load(folder: Path) -> tuple[FeatureMap, Tokeniser]:

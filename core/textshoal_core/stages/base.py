@@ -8,7 +8,7 @@ import pandas as pd
 import pyarrow as pa
 from pyspark import SparkContext
 from pyspark.ml import Transformer
-from pyspark.ml.functions import vector_to_array
+from pyspark.ml.functions import array_to_vector, vector_to_array
 from pyspark.ml.linalg import VectorUDT
 from pyspark.ml.param import Param, Params
 from pyspark.ml.util import (
@@ -21,6 +21,7 @@ from pyspark.sql import Column, DataFrame, functions
 from pyspark.sql.pandas.types import from_arrow_schema
 from pyspark.sql.types import ArrayType
 
+from textshoal_core.arrays import VECTOR_TYPE
 from textshoal_core.location import Location
 from textshoal_core.runtime.hadoop import qualified
 from textshoal_core.stages.bundle import Bundle, Loaded
@@ -77,6 +78,9 @@ class ArrowStage(Transformer, MLWritable, MLReadable):
         udf = functions.pandas_udf(compute, from_arrow_schema(outputs))  # type: ignore[call-overload]
         computed = dataset.withColumn(self.uid, udf(functions.struct(*inputs)))
         results = {name: computed[self.uid][name] for name in outputs.names}
+        # Spark's own estimators refuse an array that may hold nulls.
+        vectors = (field.name for field in outputs if field.type == VECTOR_TYPE)
+        results |= {name: array_to_vector(results[name]) for name in vectors}
         return computed.withColumns(results).drop(self.uid)
 
     def write(self) -> "_Writer":

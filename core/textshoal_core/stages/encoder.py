@@ -10,7 +10,7 @@ class TextEncoder(ArrowStage):
     """Texts to vectors, by the encoder in a folder, of any family. No features give zeros."""
 
     inputCol = parameter("inputCol", "column of text")
-    outputCol = parameter("outputCol", "the embedding, an array of floats")
+    outputCol = parameter("outputCol", "the embedding")
     defaults = {"inputCol": "clean_text", "outputCol": "embedding"}
 
     def outputs(self) -> pa.Schema:
@@ -25,13 +25,13 @@ class TextWindows(ArrowStage):
     """Cuts a text into pieces that fit a BERT's window. One that it cannot read gives none."""
 
     inputCol = parameter("inputCol", "column of text")
-    outputCol = parameter("outputCol", "an array of texts")
+    outputCol = parameter("outputCol", "the pieces, one a line")
     defaults = {"inputCol": "clean_text", "outputCol": "windows"}
 
     def outputs(self) -> pa.Schema:
-        return pa.schema([(self.getOrDefault(self.outputCol), pa.list_(pa.string()))])
+        return pa.schema([(self.getOrDefault(self.outputCol), pa.string())])
 
     def compute(self, *columns: pa.Array) -> list[pa.Array]:
         windower = self.loaded(Windower)
-        pieces = [windower.texts(text or "") for text in columns[0].to_pylist()]
-        return [pa.array(pieces, pa.list_(pa.string()))]
+        pieces = ["\n".join(windower.texts(text or "")) for text in columns[0].to_pylist()]
+        return [pa.array(pieces, pa.string())]

@@ -1,5 +1,4 @@
 import pyarrow as pa
-from pyspark.ml.functions import array_to_vector
 from pyspark.sql import DataFrame
 
 from textshoal_core.arrays import VECTOR_TYPE, to_column, to_matrix, unit_rows
@@ -34,5 +33,4 @@ class VectorPooler(ArrowStage):
     def _transform(self, dataset: DataFrame) -> DataFrame:
         if not self.isDefined(self.width):
             raise TextshoalError("VectorPooler needs the vectors' length, such as width=384.")
-        pooled, name = super()._transform(dataset), self.getOrDefault(self.outputCol)
-        return pooled.withColumn(name, array_to_vector(pooled[name]))
+        return super()._transform(dataset)

@@ -99,16 +99,22 @@ class Rename(BaseModel):
     cluster_id: int
     name: str
 
+    def edited(self, state: LearnedState) -> tuple[LearnedState, list[Event]]:
+        return edits.rename(state, self.cluster_id, self.name, time.time())
+
     def apply(self, writer: Writer, entry: Entry) -> Outcome:
-        return *edits.rename(_state(writer), self.cluster_id, self.name, time.time()), {}
+        return *self.edited(_state(writer)), {}
 
 
 class Merge(BaseModel):
     kind: Literal["merge"] = "merge"
     cluster_ids: list[int]
 
+    def edited(self, state: LearnedState) -> tuple[LearnedState, list[Event]]:
+        return edits.merge(state, self.cluster_ids, time.time())
+
     def apply(self, writer: Writer, entry: Entry) -> Outcome:
-        state, events = edits.merge(_state(writer), self.cluster_ids, time.time())
+        state, events = self.edited(_state(writer))
         return state, events, {"survivor": state.survivors()[max(self.cluster_ids)]}
 
 

@@ -36,6 +36,7 @@ class Entry(BaseModel):
     model_version: int | None = None
     models: list[int] = []
     models_changed_in: int = -1
+    erased_in: int = -1
     positions: dict[str, Position] = {}
     due: dict[str, str] = {}
     answers: dict[str, dict[str, Any]] = {}
@@ -78,6 +79,11 @@ def _read_committed(store: Store) -> tuple[Entry, LearnedState | None]:
         raise FileNotFoundError
     entry = Entry.model_validate_json((folders[0] / "entry.json").read())
     return entry, load_state((folders[0] / "state").read()) if entry.model_version else None
+
+
+def newest_number(store: Store) -> int:
+    """Cheap to ask. That batch may not have been committed yet."""
+    return max(map(_number, _folders(store)), default=-1)
 
 
 def prune(store: Store, entry: Entry, keep: int = _ENTRIES_KEPT) -> None:

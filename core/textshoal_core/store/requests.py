@@ -17,7 +17,7 @@ from textshoal_core.runtime.session import spark_session
 from textshoal_core.settings import SparkSettings
 from textshoal_core.store import journal
 from textshoal_core.store.cards import ModelCard
-from textshoal_core.store.changes import CHANGE, Activate, Change, Erase, Publish
+from textshoal_core.store.changes import CHANGE, Activate, Change, Erase, Merge, Publish, Rename
 from textshoal_core.store.layout import Store
 from textshoal_core.store.lease import Lease, current_holder, running_jobs
 from textshoal_core.store.refresh import refresh
@@ -30,6 +30,9 @@ log = logging.getLogger(__name__)
 
 def submit(store: Store, change: Change, settings: SparkSettings) -> dict[str, Any]:
     """The answer, once the change is in every table."""
+    if isinstance(change, Rename | Merge) and (state := journal.committed(store)[1]):
+        # A mistake should not wait for a JVM to start.
+        change.edited(state)
     if isinstance(change, Erase) and (jobs := running_jobs(store)):
         log.info("Waiting for a job (%s) to finish", jobs[0])
         while running_jobs(store):

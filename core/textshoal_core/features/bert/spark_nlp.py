@@ -6,7 +6,7 @@ from pathlib import Path
 import onnx
 from pyspark.ml import Transformer
 from pyspark.sql import SparkSession
-from sparknlp.annotator import BertEmbeddings, RegexTokenizer, SentenceEmbeddings
+from sparknlp.annotator import BertEmbeddings, RegexTokenizer, SentenceDetector, SentenceEmbeddings
 from sparknlp.base import DocumentAssembler, EmbeddingsFinisher
 
 from textshoal_core.cache import cached_folder, file_identity, fingerprint
@@ -34,7 +34,8 @@ def spark_nlp_features(spark: SparkSession, model: str, settings: FeatureSetting
     width = source.config["hidden_size"]
     stages: list[Transformer] = [
         TextWindows(folder / "windows"),
-        DocumentAssembler().setInputCol("windows").setOutputCol("document"),
+        DocumentAssembler().setInputCol("windows").setOutputCol("whole"),
+        _lines_as_documents(),
         _chained(RegexTokenizer(), "token", "document").setPattern(_BETWEEN_TOKENS),
         _chained(_bert(spark, folder, source), "token_vectors", "document", "token"),
     ]
@@ -49,6 +50,12 @@ def spark_nlp_features(spark: SparkSession, model: str, settings: FeatureSetting
 
 def _chained(annotator: RegexTokenizer, output: str, *inputs: str) -> RegexTokenizer:
     return annotator.setInputCols(list(inputs)).setOutputCol(output)
+
+
+def _lines_as_documents() -> SentenceDetector:
+    """BertEmbeddings reads one window of each."""
+    lines = _chained(SentenceDetector(), "document", "whole")
+    return lines.setCustomBounds(["\n"]).setUseCustomBoundsOnly(True)
 
 
 def _bert(spark: SparkSession, folder: Path, source: ModelSource) -> BertEmbeddings:

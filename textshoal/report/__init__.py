@@ -1,0 +1,1 @@
+"""The page that analysts look at: as one file, or live."""
