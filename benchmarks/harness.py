@@ -72,8 +72,8 @@ def bench():
 def memory(process):
     """Proportional set size of a process and all below it: a shared page counts once."""
     total = 0
-    for member in (process, *process.children(recursive=True)):
-        with suppress(psutil.Error):
+    with suppress(psutil.NoSuchProcess):
+        for member in (process, *process.children(recursive=True)):
             total += member.memory_full_info().pss
     return total
 

@@ -96,6 +96,8 @@ def _properties(topics: Path, address: str, overrides: Mapping[str, str]) -> str
         "node.id": 1,
         "listeners": f"PLAINTEXT://{address},CONTROLLER://{controller}",
         "controller.listener.names": "CONTROLLER",
+        "listener.security.protocol.map": "CONTROLLER:PLAINTEXT,"
+        + ",".join(f"{name}:{name}" for name in ("PLAINTEXT", "SSL", "SASL_PLAINTEXT", "SASL_SSL")),
         "controller.quorum.voters": f"1@{controller}",
         "log.dirs": escaped,
         # A mistyped topic should be an error, not a new empty topic.

@@ -76,9 +76,19 @@ def test_a_wrapped_ticket_gets_the_bare_texts_cluster(trained):
 
 def test_a_mixed_feed_gets_the_multilingual_model_and_one_cluster_a_topic(spark, tmp_path):
     chinese = {
-        "billing": ["我的信用卡被重复扣款了", "请把多收的费用退给我", "发票上的金额不对", "这个月的账单为什么这么贵"],
-        "login": ["我忘记了密码，无法登录", "登录时收不到验证码", "账号被锁定了，登不上去", "重置密码的链接打不开"],
-    }  # fmt: skip
+        "billing": [
+            "我的信用卡被重复扣款了",
+            "请把多收的费用退给我",
+            "发票上的金额不对",
+            "这个月的账单为什么这么贵",
+        ],
+        "login": [
+            "我忘记了密码，无法登录",
+            "登录时收不到验证码",
+            "账号被锁定了，登不上去",
+            "重置密码的链接打不开",
+        ],
+    }
     rows = [row for row in TRAINING_ROWS if row["topic"] in chinese]
     rows += [{"text": text, "topic": topic} for topic, texts in chinese.items() for text in texts]
     frame = pd.DataFrame(rows).drop(columns="id")

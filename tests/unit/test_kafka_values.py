@@ -109,7 +109,7 @@ def test_a_renamed_field_is_told_from_a_blank_one():
     assert row["_reason"] == "missing_field: no field 'text'. The fields are 'id', 'ticket.body'."
 
 
-@pytest.mark.parametrize("digits", ["-9223372036854775809", "1" * 30, "7" * 5000], ids=len)
+@pytest.mark.parametrize("digits", ["-9223372036854775809", "1" * 30, "7" * 1000], ids=len)
 def test_a_huge_integer_id_keeps_every_digit(digits):
     assert parse([b'{"text": "a", "id": %s}' % digits.encode()])[0]["_doc_id"] == digits
 

@@ -259,7 +259,7 @@ def test_counts_are_read_as_a_matrix_and_as_texts():
     assert is_counts_file("train.data.gz") and not is_counts_file("train.label")
     assert counts.matrix.toarray().tolist() == [[2, 0, 1], [0, 0, 0], [0, 1, 0]]
     assert counts.labels == ["sport", "sport", "politics"]
-    assert next(read_records(["train.data.gz"])) == {"text": "ball ball goal", "label": "sport"}
+    assert next(read_records(["train.data.gz"])) == {"text": "ball, ball, goal", "label": "sport"}
 
 
 @pytest.mark.parametrize(

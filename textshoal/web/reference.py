@@ -15,7 +15,8 @@ def reference_page(description: dict[str, Any]) -> str:
         for method, operation in methods.items()
     ]
     schemas = [
-        f'<section id="{name}"><h2>{name}</h2><pre>{escape(json.dumps(schema, indent=2))}</pre></section>'
+        f'<section id="{name}"><h2>{name}</h2>'
+        f"<pre>{escape(json.dumps(schema, indent=2))}</pre></section>"
         for name, schema in description["components"]["schemas"].items()
     ]
     return (

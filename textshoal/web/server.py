@@ -50,7 +50,8 @@ def _listener(settings: ServeSettings) -> socket.socket:
         listener = socket.create_server((settings.host, settings.port), family=family)
     except OSError as error:
         raise TextshoalError(
-            f"Cannot listen on {settings.host}:{settings.port}: {error.strerror}. Choose another --port."
+            f"Cannot listen on {settings.host}:{settings.port}: {error.strerror}. "
+            "Choose another --port."
         ) from None
     # Else a reply's body waits 40 ms for its headers to be acknowledged.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)

@@ -83,9 +83,9 @@ def match(old: Side, new: Side) -> Matching:
     forward, backward = old.shares(in_new, new), new.shares(in_old, old).T
     overlap = old.traffic[:, None] * forward + new.traffic * backward
     related = ((forward + backward) / 2 >= RELATED) & (forward > 0) & (backward > 0)
-    return Matching(
-        _best_pairs(overlap * related), forward, backward, _covered(old, new, in_new), moved
-    )
+    is_part = ((forward >= 0.5) & (backward >= RELATED)).any(axis=1)
+    covered = is_part | _covered(old, new, in_new)
+    return Matching(_best_pairs(overlap * related), forward, backward, covered, moved)
 
 
 def _best_pairs(overlap: Floats) -> dict[int, int]:

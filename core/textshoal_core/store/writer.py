@@ -30,6 +30,8 @@ from textshoal_core.store.layout import Store
 from textshoal_core.store.lease import Lease
 from textshoal_core.store.tables import marker
 
+_LEFT_AS_FEATURES = ("training_assignments", "reassignments")
+
 
 class Writer:
     def __init__(self, spark: SparkSession, store: Store, lease: Lease) -> None:
@@ -80,7 +82,7 @@ class Writer:
     def _publish(self, tables: Sequence[str]) -> None:
         for table in tables:
             rows = self.spark.read.parquet((self.store.root / self.entry.due[table]).for_spark)
-            if "features" in rows.columns:
+            if table in _LEFT_AS_FEATURES and "features" in rows.columns:
                 rows = self._assigned(rows)
             numbered = rows.withColumn(
                 "batch_number", functions.lit(self.entry.number).cast("long")

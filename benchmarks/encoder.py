@@ -1,0 +1,76 @@
+"""Our encoder against sentence-transformers, and what --max-tokens buys.
+
+python -m benchmarks.encoder --data FOLDER
+"""
+
+import argparse
+import json
+import subprocess
+import time
+from pathlib import Path
+
+import numpy as np
+from sklearn.metrics import normalized_mutual_info_score as nmi
+
+from benchmarks.corpora import load_corpus
+from benchmarks.harness import print_table
+from benchmarks.quality_methods import Documents, textshoal
+from textshoal_core.features.bert.convert import bert_folder
+from textshoal_core.features.bert.encoder import BertEncoder
+from textshoal_core.features.bert.source import ENGLISH_MODEL, MULTILINGUAL_MODEL
+from textshoal_core.text.cleaning import clean
+
+# Each of ours, with the model that sentence-transformers loads for it.
+MODELS = {name: name for name in (ENGLISH_MODEL, MULTILINGUAL_MODEL, "intfloat/e5-small-v2")}
+MODELS["google-bert/bert-base-uncased"] = "google-bert/bert-base-uncased"
+ONNX_ONLY = "Xenova/all-MiniLM-L6-v2"
+MODELS[ONNX_ONLY] = ENGLISH_MODEL
+_THEIRS = """
+import json, sys
+from sentence_transformers import SentenceTransformer
+models, texts = json.load(sys.stdin)
+encode = lambda name: SentenceTransformer(name).encode(texts, normalize_embeddings=True)
+print(json.dumps({name: encode(name).tolist() for name in set(models)}))
+"""
+
+
+def print_fidelity(data, python):
+    sets = ("agnews-test", "stackoverflow", "banking77-test")
+    texts = [text[:300] for name in sets for text in load_corpus(data, name).texts[::40][:50]]
+    task = json.dumps([list(MODELS.values()), texts])
+    theirs = json.loads(subprocess.check_output([python, "-c", _THEIRS], input=task, text=True))
+    rows = []
+    for name, their_name in MODELS.items():
+        ours = (BertEncoder(bert_folder(name, each)).encode(texts) for each in ("int8", "fp32"))
+        cosines = ((vectors * theirs[their_name]).sum(axis=1).mean() for vectors in ours)
+        rows.append([name, *(f"{cosine:.5f}" for cosine in cosines)])
+    print_table(["Mean cosine to sentence-transformers", "int8", "fp32"], rows)
+
+
+def print_token_limits(data):
+    corpus, rows = load_corpus(data, "20ng-test"), []
+    texts = np.array([clean(text) for text in corpus.texts], dtype=object)
+    for limit in (128, 256, 512, 1024):
+        encoder, started = (
+            BertEncoder(bert_folder(ENGLISH_MODEL, max_tokens=limit)),
+            time.monotonic(),
+        )
+        documents = Documents(texts, encoder.encode(texts), corpus.labels, "english")
+        rate, found = len(texts) / (time.monotonic() - started), []
+        for seed in range(3):
+            train, test = documents.split(seed)
+            found.append(nmi(test.labels, textshoal(train, test, 20, seed)[0].nearest))
+        rows.append([limit, f"{np.mean(found):.3f}", f"{rate:.0f}"])
+    print_table(["--max-tokens, on 20ng-test", "NMI", "Documents a second on one core"], rows)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--data", type=Path, required=True, help="the folder of labelled sets")
+    parser.add_argument("--peers-python", type=Path, default=Path(".venv-peers/bin/python"))
+    parser.add_argument("--only", choices=["fidelity", "token-limits"])
+    options = parser.parse_args()
+    if options.only != "token-limits":
+        print_fidelity(options.data, options.peers_python)
+    if options.only != "fidelity":
+        print_token_limits(options.data)
