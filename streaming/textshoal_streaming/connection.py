@@ -1,5 +1,6 @@
 """One set of settings for reaching Kafka, spelled for kafka-python and for Spark."""
 
+import logging
 import re
 import ssl
 from collections.abc import Iterator
@@ -21,24 +22,46 @@ class BrokerUnreachable(TextshoalError):
     pass
 
 
+class _Causes(logging.Handler):
+    """kafka-python only logs why it could not connect, and then raises a timeout."""
+
+    def __init__(self) -> None:
+        super().__init__(logging.WARNING)
+        self.last: Exception | None = None
+
+    def emit(self, record: logging.LogRecord) -> None:
+        self.last = next(
+            (arg for arg in record.args or () if isinstance(arg, Exception)), self.last
+        )
+
+
 @contextmanager
 def admin_client(settings: ConnectionSettings) -> Iterator[KafkaAdminClient]:
+    connections, causes = logging.getLogger("kafka.net.manager"), _Causes()
+    connections.addHandler(causes)
     try:
         client = KafkaAdminClient(**client_options(settings), request_timeout_ms=2 * _TIMEOUT_MS)
-    except (SaslAuthenticationFailedError, UnsupportedSaslMechanismError):
-        raise TextshoalError(
-            f"Kafka refused the login of {settings.sasl_username} by {settings.sasl_mechanism}. "
-            "Check --sasl-username, --sasl-mechanism and TEXTSHOAL_SASL_PASSWORD."
-        ) from None
     except KafkaError as error:
-        certificates = ", --ssl-ca, --ssl-cert" if _uses_tls(settings) else ""
-        raise BrokerUnreachable(
-            f"No Kafka broker answers at {settings.bootstrap_servers} over "
-            f"{settings.security_protocol}. Check --bootstrap-servers{certificates} and "
-            "--security-protocol, or start one with `textshoal broker`."
-        ) from error
+        raise _explained(causes.last or error, settings) from error
+    finally:
+        connections.removeHandler(causes)
     with closing(client):
         yield client
+
+
+def _explained(cause: Exception, settings: ConnectionSettings) -> TextshoalError:
+    servers = settings.bootstrap_servers
+    if isinstance(cause, SaslAuthenticationFailedError | UnsupportedSaslMechanismError):
+        return TextshoalError(
+            f"Kafka refused the login of {settings.sasl_username} by {settings.sasl_mechanism}. "
+            "Check --sasl-username, --sasl-mechanism and TEXTSHOAL_SASL_PASSWORD."
+        )
+    if "CERTIFICATE_VERIFY_FAILED" in str(cause):
+        return TextshoalError(f"The certificate of {servers} is not trusted. Check --ssl-ca.")
+    return BrokerUnreachable(
+        f"No Kafka broker answers at {servers} over {settings.security_protocol}. Check "
+        "--bootstrap-servers and --security-protocol, or start one with `textshoal broker`."
+    )
 
 
 def client_options(settings: ConnectionSettings) -> dict[str, Any]:
