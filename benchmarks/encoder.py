@@ -6,18 +6,18 @@ python -m benchmarks.encoder --data FOLDER
 import argparse
 import json
 import subprocess
-import time
 from pathlib import Path
 
 import numpy as np
 from sklearn.metrics import normalized_mutual_info_score as nmi
 
-from benchmarks.corpora import load_corpus
+from benchmarks.corpora import embeddings, load_corpus
 from benchmarks.harness import print_table
 from benchmarks.quality_methods import Documents, textshoal
 from textshoal_core.features.bert.convert import bert_folder
 from textshoal_core.features.bert.encoder import BertEncoder
 from textshoal_core.features.bert.source import ENGLISH_MODEL, MULTILINGUAL_MODEL
+from textshoal_core.features.bert.windows import Windower
 from textshoal_core.text.cleaning import clean
 
 # Each of ours, with the model that sentence-transformers loads for it.
@@ -36,7 +36,7 @@ print(json.dumps({name: encode(name).tolist() for name in set(models)}))
 
 def print_fidelity(data, python):
     sets = ("agnews-test", "stackoverflow", "banking77-test")
-    texts = [text[:300] for name in sets for text in load_corpus(data, name).texts[::40][:50]]
+    texts = [text[:300] for name in sets for text in load_corpus(data, name).texts[::40][:30]]
     task = json.dumps([list(MODELS.values()), texts])
     theirs = json.loads(subprocess.check_output([python, "-c", _THEIRS], input=task, text=True))
     rows = []
@@ -51,17 +51,15 @@ def print_token_limits(data):
     corpus, rows = load_corpus(data, "20ng-test"), []
     texts = np.array([clean(text) for text in corpus.texts], dtype=object)
     for limit in (128, 256, 512, 1024):
-        encoder, started = (
-            BertEncoder(bert_folder(ENGLISH_MODEL, max_tokens=limit)),
-            time.monotonic(),
-        )
-        documents = Documents(texts, encoder.encode(texts), corpus.labels, "english")
-        rate, found = len(texts) / (time.monotonic() - started), []
+        windower = Windower(bert_folder(ENGLISH_MODEL, max_tokens=limit))
+        cost = np.mean([sum(map(len, windower.token_ids(text))) for text in texts])
+        vectors = embeddings(list(texts), ENGLISH_MODEL, max_tokens=limit)
+        documents, found = Documents(texts, vectors, corpus.labels, "english"), []
         for seed in range(3):
             train, test = documents.split(seed)
             found.append(nmi(test.labels, textshoal(train, test, 20, seed)[0].nearest))
-        rows.append([limit, f"{np.mean(found):.3f}", f"{rate:.0f}"])
-    print_table(["--max-tokens, on 20ng-test", "NMI", "Documents a second on one core"], rows)
+        rows.append([limit, f"{np.mean(found):.3f}", f"{cost:.0f}"])
+    print_table(["--max-tokens, on 20ng-test", "NMI", "Tokens read of a document"], rows)
 
 
 if __name__ == "__main__":

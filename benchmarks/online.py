@@ -85,7 +85,7 @@ def new_tags(place, options):
 
 
 def no_new_topic(place, options):
-    """Each set is trained on one part, streams a second, is retrained on it, and assigns a third."""
+    """Train on one part of a set, stream a second, retrain on that, and assign a third."""
     steady, retrained = [], []
     for name in options.sets:
         (first, _), (texts, labels), (probes, truth) = shuffled(options.data, name, 0.42, 0.84)
@@ -155,7 +155,7 @@ def main():
     parser.add_argument("--data", type=Path, required=True, help="the folder of labelled sets")
     parser.add_argument("--peers-python", type=Path, default=Path(".venv-peers/bin/python"))
     parser.add_argument("--parts", nargs="+", choices=parts, default=list(parts))
-    sets = ["stackoverflow", "agnews-test", "banking77-train", "20ng-test", "thucnews-dev"]
+    sets = ["stackoverflow", "agnews-test", "banking77-train", "thucnews-dev"]
     parser.add_argument("--sets", nargs="+", default=sets, help="those for no_new_topic")
     options = parser.parse_args()
     with bench() as place, spark_session(SparkSettings(), Needs()):

@@ -62,6 +62,7 @@ class Service:
         self.between_batches = threading.Lock()
         self.batch: MicroBatch | None = None
         self.error: Exception | None = None
+        self.is_reading = False
         self.failures = 0
         self.last_active = time.monotonic()
 
@@ -74,7 +75,6 @@ class Service:
         try:
             while not self._run_query(session, on_query):
                 self.stop.wait(self.failures)
-                self.writer.recover()
         finally:
             self.tidier.wait()
             self.publisher.wait()
@@ -88,14 +88,18 @@ class Service:
     def _run_query(self, session: SparkSession, on_query: Callable[[StreamingQuery], None]) -> bool:
         """Whether the stream is over. If not, the next query starts from the marker."""
         try:
+            if self.error:
+                self.writer.recover()
             with admin_client(self.settings) as admin:
                 query = self._start(admin, session)
                 try:
                     on_query(query)
                     return self._attend(query)
                 finally:
+                    # Not stopped under the lock: Spark waits for a callback that may want it.
                     with self.between_batches:
-                        query.stop()
+                        self.is_reading = False
+                    query.stop()
         except (BrokerUnreachable, KafkaError):
             self.monitor.note_fault("kafka", "Kafka does not answer.")
             return self.stop.wait(2)
@@ -118,7 +122,7 @@ class Service:
     def _start(self, admin: KafkaAdminClient, session: SparkSession) -> StreamingQuery:
         settings, root = self.settings, self.writer.store.root
         self.monitor.positions = start_positions(admin, settings, self.writer.entry.positions)
-        self.admin, self.error, self.monitor.topics = admin, None, None
+        self.admin, self.error, self.monitor.topics, self.is_reading = admin, None, None, True
         # The journal knows where to start, so Spark's checkpoint lasts for one query.
         (root / "checkpoints").delete()
         self.checkpoint = root / "checkpoints" / uuid.uuid4().hex
@@ -170,10 +174,11 @@ class Service:
 
     def _on_batch(self, records: DataFrame, batch_id: int) -> None:
         with self.between_batches:
-            if not self.stop.is_set():
-                self._attend_to_store(idle_for=0)
             # A batch left undone is read again at the next start. So must all that follow it be.
-            if self.stop.is_set() or self.error:
+            if self.stop.is_set() or not self.is_reading:
+                return
+            self._attend_to_store(idle_for=0)
+            if self.error:
                 return
             try:
                 end = end_positions(self.checkpoint, batch_id, self.monitor.positions)

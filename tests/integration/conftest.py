@@ -11,6 +11,9 @@ from textshoal_core.runtime.session import spark_session
 from textshoal_core.settings import SparkSettings
 from textshoal_streaming.broker import free_port, running_broker
 
+# No test lives long enough to win back the optimising compiler's work.
+os.environ.setdefault("JAVA_TOOL_OPTIONS", "-XX:TieredStopAtLevel=1")
+
 
 @pytest.fixture(scope="session")
 def broker(tmp_path_factory):

@@ -13,6 +13,7 @@ from textshoal_core.clustering.discriminant import fit_term_votes, fit_whitening
 from textshoal_core.clustering.feature_map import FeatureMap, TextMap, join
 from textshoal_core.clustering.graph import Neighbourhood, meaning_axes, word_axes
 from textshoal_core.clustering.hierarchy import Hierarchy
+from textshoal_core.clustering.metrics import wssse
 from textshoal_core.clustering.neighbours import nearest_neighbours
 from textshoal_core.clustering.radii import calibrate
 from textshoal_core.clustering.sample import Sample
@@ -28,7 +29,10 @@ _FEWEST_TO_LEARN_FROM = 30
 _FEWEST_A_CLUSTER_TO_LEARN_FROM = 3
 _PILOT_WORD_WEIGHT = 0.5
 # The graph is averaged afterwards, so it bears more of the words' noise than one document does.
-_GRAPH_WORD_GAIN = 2.2
+_GRAPH_WORD_GAIN = 1.6
+# Averaging further draws given topics together, but in the pilot would hide the finer ones.
+_FINAL_REACH = 2
+_STARTS = 4
 _LLOYD_STEPS = 20
 # The leaves of the tree also bound the k that can be chosen.
 _FEWEST_LEAVES, _MOST_LEAVES = 15, 500
@@ -114,8 +118,10 @@ def _partition(sample: Sample, k: int | None, seed: int) -> tuple[Ints, Choice]:
     choice = Choice(k) if k else choose_k(hierarchy, pilot.neighbours)
     cross_fit = CrossFit.learned(sample, hierarchy.cut(choice.k, _LLOYD_STEPS), seed)
     wording = _GRAPH_WORD_GAIN * cross_fit.word_weight() * cross_fit.held_out_votes()
-    final = Neighbourhood.build(meaning, wording, sample.numbers, seed)
-    return _hierarchy(final.smoothed, k, seed).cut(choice.k, _LLOYD_STEPS), choice
+    final = Neighbourhood.build(meaning, wording, sample.numbers, seed, _FINAL_REACH)
+    starts = ((seed + start) % 2**32 for start in range(_STARTS))
+    cuts = (_hierarchy(final.smoothed, k, each).cut(choice.k, _LLOYD_STEPS) for each in starts)
+    return min(cuts, key=lambda labels: wssse(final.smoothed, labels)), choice
 
 
 def _hierarchy(rows: Floats, k: int | None, seed: int) -> Hierarchy:

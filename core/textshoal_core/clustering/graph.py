@@ -21,13 +21,17 @@ class Neighbourhood:
     smoothed: Floats
 
     @classmethod
-    def build(cls, meaning: Floats, wording: Floats, numbers: Floats, seed: int) -> "Neighbourhood":
+    def build(
+        cls, meaning: Floats, wording: Floats, numbers: Floats, seed: int, reach: int = 1
+    ) -> "Neighbourhood":
         text = unit_rows(np.hstack([meaning, wording]))
         neighbours = nearest_neighbours(np.hstack([text, numbers]), seed)
         walk = _walk(neighbours)
         text = _principal_axes(text, _SMOOTH_WIDTH)
         # A walk reaches further with each step, and must not cross a small corpus.
-        for _ in range(np.clip(round(np.log2(len(text) / 100)), _FEWEST_STEPS, _MOST_STEPS)):
+        for _ in range(
+            np.clip(round(reach * np.log2(len(text) / 100)), _FEWEST_STEPS, reach * _MOST_STEPS)
+        ):
             text, numbers = walk @ text, walk @ numbers
         return cls(neighbours, np.hstack([unit_rows(text), numbers]))
 

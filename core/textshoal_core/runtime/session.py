@@ -11,7 +11,7 @@ from pathlib import Path
 from py4j.java_gateway import JavaClass
 from py4j.protocol import Py4JError
 from pyspark import SparkConf, SparkContext
-from pyspark.errors import PySparkRuntimeError
+from pyspark.errors import PySparkException, PySparkRuntimeError
 from pyspark.java_gateway import launch_gateway
 from pyspark.sql import SparkSession
 
@@ -48,6 +48,9 @@ def spark_session(settings: SparkSettings, needs: Needs) -> Iterator[SparkSessio
         spark = _start(SparkConf().setAll(list(conf.items())))
         try:
             yield spark
+        except (Py4JError, PySparkException) as error:
+            # These ask the JVM for their text, and it is about to end.
+            raise RuntimeError(str(error)) from None
         finally:
             _stop(spark)
 
