@@ -69,7 +69,9 @@ def run_demo(
 
         kafka = {"topic": _TOPIC, "bootstrap_servers": broker.address, "format": "json"}
         outgoing = messages([str(to_stream)], recipe.columns, "utf-8", "json")
-        count = produce(outgoing, ProduceSettings.model_validate(kafka))
+        # Spread over a moment, the sample gives the report a time axis.
+        paced = {} if inputs else {"rate": 200}
+        count = produce(outgoing, ProduceSettings.model_validate(kafka | paced))
         settings = StreamSettings.model_validate({**kafka, "until_caught_up": True})
         StreamJob(store.root.text, settings, columns, features, spark).run(threading.Event())
 

@@ -15,7 +15,7 @@ from textshoal_core.errors import TextshoalError, first_line
 from textshoal_core.model import Model
 from textshoal_core.runtime.configuration import settings_in_force
 from textshoal_core.runtime.frames import distribute
-from textshoal_core.runtime.session import spark_log
+from textshoal_core.runtime.session import has_jvm_ended, spark_log
 from textshoal_core.settings import ColumnSettings, StreamSettings
 from textshoal_core.store import columns, delta, files, requests
 from textshoal_core.store.journal import Position
@@ -110,6 +110,11 @@ class Service:
             return self.stop.is_set()
 
     def _note_failure(self, error: Exception) -> None:
+        if has_jvm_ended():
+            raise TextshoalError(
+                "Spark's JVM has ended, most often for want of --driver-memory. Nothing was lost; "
+                f"start the stream again to go on. Spark's log is {spark_log()}."
+            ) from None
         self.failures += 1
         if self.failures >= _FAILURES_IN_A_ROW:
             raise TextshoalError(

@@ -14,6 +14,9 @@ from textshoal_streaming.connection import spark_options
 QUERY_SETTINGS = {
     # Few rows at a time, because Spark bounds these by count and a record may be a megabyte.
     "spark.sql.execution.arrow.maxRecordsPerBatch": "64",
+    "parquet.page.size.row.check.min": "8",
+    "parquet.page.size.row.check.max": "64",
+    "parquet.block.size": str(32 * 2**20),
     "spark.sql.inMemoryColumnarStorage.compressed": "false",
     "spark.sql.streaming.minBatchesToRetain": "2",
     "spark.sql.streaming.pollingDelay": "50ms",
@@ -28,6 +31,8 @@ def kafka_source(
         "kafka.isolation.level": "read_committed",
         # A consumer that must seek first waits out its last fetch.
         "kafka.fetch.max.wait.ms": "10",
+        # A poll unpacks this many records at once, however large each turns out.
+        "kafka.max.poll.records": "32",
         "subscribe": ",".join(start),
         "startingOffsets": json.dumps({name: place.offsets for name, place in start.items()}),
         "maxOffsetsPerTrigger": str(settings.max_batch_size),

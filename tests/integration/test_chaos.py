@@ -87,7 +87,7 @@ def test_fifty_kills_at_random_moments_and_at_each_step(store, feed, tmp_path):
                 # Most fall among the batches, and every fifth in the start and its recovery.
                 if kill % 5:
                     wait_for(lambda starts=starts: log.read_text().count("Using model") > starts)
-                time.sleep(chance.uniform(2, 8))
+                time.sleep(chance.uniform(1, 7))
                 assert stream.poll() is None, log.read_text()[-2000:]
                 # Alone, the driver leaves its JVM to finish whatever it was doing.
                 stream.kill() if kill % 2 else kill_tree(stream)

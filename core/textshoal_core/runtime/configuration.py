@@ -26,7 +26,7 @@ _SQL = {
     "spark.sql.execution.arrow.pyspark.enabled": "true",
     "spark.sql.execution.arrow.maxRecordsPerBatch": "256",
     # Spark bounds these by rows too, and a stored text may be a megabyte.
-    "spark.sql.parquet.columnarReaderBatchSize": "256",
+    "spark.sql.parquet.columnarReaderBatchSize": "64",
     "spark.sql.redaction.options.regex": "(?i)url|sasl|ssl",
     "spark.databricks.delta.snapshotPartitions": "1",
 }

@@ -55,6 +55,11 @@ def spark_session(settings: SparkSettings, needs: Needs) -> Iterator[SparkSessio
             _stop(spark)
 
 
+def has_jvm_ended() -> bool:
+    jvm = getattr(SparkContext._gateway, "proc", None)
+    return jvm is not None and jvm.poll() is not None
+
+
 def has_spark_nlp(spark: SparkSession) -> bool:
     return isinstance(spark.sparkContext._jvm.com.johnsnowlabs.nlp.DocumentAssembler, JavaClass)  # type: ignore[union-attr]
 

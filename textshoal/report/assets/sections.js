@@ -114,7 +114,7 @@ function renderWords() {
 
 function renderLeftovers() {
   const share = (100 * view.outliers / (view.documents || 1)).toFixed(1);
-  fill("outliers", note(`${number(view.outliers)} documents (${share}%) fit no cluster.`),
+  fill("outliers", note(`Documents that fit no cluster: ${number(view.outliers)} (${share}%).`),
     el("ul", {}, view.outlier_examples.map((text) => el("li", {}, text))));
   fill("rejects", view.rejects.length
     ? el("table", {}, view.rejects.map(([code, count]) => el("tr", {}, el("td", {}, code), el("td", { class: "number" }, number(count)))))
