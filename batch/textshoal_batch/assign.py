@@ -5,14 +5,17 @@ from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache, partial
 
 import pyarrow as pa
 from pyarrow import parquet
+from pyspark import SparkContext
 from pyspark.ml import Transformer
 from threadpoolctl import threadpool_limits
 
+from textshoal_core.location import Location
 from textshoal_core.model import Model
+from textshoal_core.progress import progress, worth_counting
 from textshoal_core.reading.columns import Columns
 from textshoal_core.reading.documents import documents_from_arrow, read_documents
 from textshoal_core.runtime.frames import collect, distribute
@@ -51,9 +54,12 @@ class Assigner:
     def card(self) -> ModelCard:
         return ModelCard.read(self.store.model(self.version))
 
-    @cached_property
+    @property
     def model(self) -> Model:
-        return Model.load(self.store.model(self.version))
+        # Spark NLP's stages live in a JVM, and an erasure may rewrite a model's files.
+        context = SparkContext._active_spark_context if self.card.needs_spark_nlp else None
+        edition = context, self.card.created_at, self.entry.erased_in
+        return _loaded(self.store.model(self.version), edition)
 
     def load_stages(self) -> list[Transformer]:
         return [*self.model.feature_stages, ClusterAssigner(self.state.centres)]
@@ -102,7 +108,12 @@ class Assigner:
             yield from self._on_spark(inputs, columns, spark_settings, encoding)
             return
         with local_inputs(inputs, spark_settings) as paths:
-            yield from _on_threads(read_documents(paths, columns, encoding), self.load_stages())
+            read = partial(read_documents, paths, columns, encoding)
+            total, done = sum(map(len, read())) if worth_counting(paths) else None, 0
+            with progress("Assigning", total) as advance:
+                for batch in _on_threads(read(), self.load_stages()):
+                    yield batch
+                    advance(done := done + len(batch))
 
     def _on_spark(
         self, inputs: Sequence[str], columns: Columns, settings: SparkSettings, encoding: str
@@ -126,6 +137,11 @@ class Assigner:
                     yield from parquet.ParquetFile(path, filesystem=system).iter_batches(4096)
         finally:
             results.delete()
+
+
+@lru_cache(maxsize=2)
+def _loaded(folder: Location, edition: object) -> Model:
+    return Model.load(folder)
 
 
 def _on_threads(

@@ -16,7 +16,7 @@ from textshoal_core.features.families import Features, Texts, family
 from textshoal_core.model import for_documents
 from textshoal_core.recipe import Recipe
 from textshoal_core.runtime.frames import collect, write_vectors
-from textshoal_core.runtime.job_progress import job_progress
+from textshoal_core.runtime.job_progress import task_progress
 from textshoal_core.stages.chain import run_on_batch, run_on_frame
 from textshoal_core.store.layout import Store
 from textshoal_core.store.lease import running_jobs
@@ -97,7 +97,7 @@ def embed(store: Store, corpus: Corpus, recipe: Recipe, seed: int) -> Embedded:
         log.info("Embedding %s documents", f"{corpus.count:,}")
         (saved if len(running_jobs(store)) > 1 else store.root / "embeddings").delete()
         rows = run_on_frame(corpus.frame, for_documents(stages), corpus.frame.columns + outputs)
-        with job_progress(spark, "Embedding", corpus.tasks):
+        with task_progress(spark, "Embedding", corpus.tasks):
             write_vectors(rows, saved)
     return Embedded(
         spark.read.parquet(saved.for_spark), corpus.count, key, stages, features, user_dict

@@ -1,7 +1,8 @@
 """Progress and logs go to standard error, leaving standard output to results."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 
 from rich.console import Console
 from rich.progress import (
@@ -15,6 +16,11 @@ from rich.progress import (
 )
 
 console = Console(stderr=True)
+
+
+def worth_counting(paths: Sequence[str]) -> bool:
+    """Whether to read inputs once more for a bar's estimate. A pipe can be read only once."""
+    return console.is_terminal and all(Path(p).is_file() or Path(p).is_dir() for p in paths)
 
 
 @contextmanager

@@ -39,7 +39,9 @@ def messages(paths: list[str], columns: Columns, encoding: str, form: str) -> It
         yield None if doc_id in (ABSENT, None) else str(doc_id).encode(), orjson.dumps(record)
 
 
-def produce(outgoing: Iterable[Message], settings: ProduceSettings) -> int:
+def produce(
+    outgoing: Iterable[Message], settings: ProduceSettings, total: int | None = None
+) -> int:
     """The count sent. Every one has been acknowledged, or this raises."""
     outgoing = iter(outgoing)
     # A bad input should fail before it creates a topic.
@@ -59,7 +61,7 @@ def produce(outgoing: Iterable[Message], settings: ProduceSettings) -> int:
     number = unflushed = 0
     started = time.monotonic()
     try:
-        with progress("Publishing") as advance:
+        with progress("Publishing", total) as advance:
             for number, (key, value) in enumerate(chain(first, outgoing), 1):
                 if settings.rate:
                     time.sleep(max(0, started + (number - 1) / settings.rate - time.monotonic()))

@@ -41,6 +41,8 @@ def test_forget_leaves_no_trace_in_tables_examples_the_journal_or_old_models(
     assert said == "Erased 3 of 4 documents.\n"
     assert traces(store, "quillonbrathe", "private-") == []
     assert (count(store), count(store, "rejects"), count(store, "documents")) == (21, 1, 100)
+    placed = sum(not row["is_outlier"] for row in table(store, "documents"))
+    assert sum(row["size"] for row in table(store, "clusters")) == placed
     assert len(json_lines(cli("assign", corpus, "--store", store))) == 82
     behind = spark.read.option("versionAsOf", version).load(
         str(store / "tables/assignments"), "delta"

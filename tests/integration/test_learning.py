@@ -70,6 +70,14 @@ def test_a_stream_on_an_empty_store_needs_no_training(spark, feed, tmp_path):
     assert len(ids - {None}) == 3
 
 
+def test_a_stream_from_nothing_picks_the_model_for_its_language(spark, feed, tmp_path):
+    feed.send([{"text": text} for text in ("Я забыл пароль", "Не могу войти", "刹车坏了")])
+    feed.drain(tmp_path / "store")
+
+    [model] = cli_json("models", "--store", tmp_path / "store")
+    assert "multilingual" in model["settings"]["model"]
+
+
 def test_a_running_stream_takes_up_names_merges_other_families_and_rollbacks(
     spark, store, feed, tmp_path
 ):

@@ -177,6 +177,8 @@ def test_mistakes_get_one_clear_message(store, feed, tmp_path):
         cli("stream", "--store", store, "--topic", "absent", "--bootstrap-servers", feed.address)
     with pytest.raises(TextshoalError, match=r"no column 'body'\. Its columns are 'id', 'text'"):
         cli("train", STREAM, "--store", tmp_path / "new", "--text-column", "body")
+    with pytest.raises(TextshoalError, match="no column 'body'"):
+        cli("produce", STREAM, *feed.flags, "--text-column", "body")
     huge = write_json_lines(tmp_path / "huge.jsonl", [{"text": "a"}, {"text": "b" * 2**21}])
     with pytest.raises(TextshoalError, match="did not take document 2"):
         cli("produce", huge, *feed.flags)

@@ -3,6 +3,7 @@
 import logging
 import signal
 import threading
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -70,6 +71,7 @@ def produce(
 
     Example: textshoal produce tickets.jsonl --topic tickets --rate 100
     """
+    from textshoal_core.progress import worth_counting
     from textshoal_core.reading.choice import chosen_columns
     from textshoal_core.reading.columns import Columns
     from textshoal_core.runtime.inputs import local_inputs
@@ -77,8 +79,9 @@ def produce(
 
     with local_inputs(inputs, SparkSettings()) as paths:
         chosen = chosen_columns(columns, Columns())
-        outgoing = producer.messages(paths, chosen, files.encoding, settings.format)
-        count = producer.produce(outgoing, settings)
+        read = partial(producer.messages, paths, chosen, files.encoding, settings.format)
+        total = sum(1 for _ in read()) if worth_counting(paths) else None
+        count = producer.produce(read(), settings, total)
     print(f"Published {count:,} documents to {settings.topic}.")
 
 

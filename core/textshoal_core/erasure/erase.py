@@ -1,7 +1,7 @@
 """The steps of an erasure. Each is safe to repeat.
 
 1. Scrub the learned state and every saved model, and commit the state.
-2. Blank the tables' rows.
+2. Blank the tables' rows, and refresh the tables of the present.
 3. Clear out older copies: dead files, the journal, embeddings and working files.
 """
 
@@ -43,7 +43,9 @@ def forget(writer: Writer, bounds: dict[str, Bound]) -> list[str]:
             scrub_topic_tables(writer.spark, store, words)
         _scrub_states(writer, set(bounds), words)
         touched = [name for name in tables if found[name]]
-        _blank_and_clear(writer, scope, touched + ["documents"] * bool(writer.state))
+        _blank_and_clear(
+            writer, scope, touched + ["documents"] * bool(open_table(store, "documents"))
+        )
     return sorted(set().union(*found.values()))
 
 
@@ -74,13 +76,13 @@ def _scrub_states(writer: Writer, doc_ids: set[str], words: set[str]) -> None:
         entry = writer.entry.following()
         entry.erased_in = entry.number
         writer.commit(entry, without_documents(writer.state, doc_ids, words))
-        refresh(writer.spark, writer)
 
 
 def _blank_and_clear(writer: Writer, scope: Scope, touched: list[str]) -> None:
     spark, store = writer.spark, writer.store
     for name in touched:
         blank(spark, store, name, scope)
+    refresh(spark, writer)
     for name in scope.tables:
         blank_dead_files(spark, store, name, scope)
     journal.prune(store, writer.entry, keep=1)

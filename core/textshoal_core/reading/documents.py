@@ -57,8 +57,16 @@ def read_documents(
 def read_records(
     inputs: Sequence[str], encoding: str = "utf-8", columns: Columns | None = None
 ) -> Iterator[Record]:
-    """Each row with all its fields, ready for JSON. `columns` only helps to find a header."""
+    """Each row with all its fields, ready for JSON. Columns that the user named must exist."""
     with open_sources(inputs, columns or Columns(), encoding, every_field=True) as groups:
+        if columns and columns != Columns():
+            named = (
+                columns.model_copy(update={"text": ()})
+                if columns.text == Columns().text
+                else columns
+            )
+            for group in groups:
+                _check_columns(group, named)
         for source in chain.from_iterable(groups):
             for _, record in source.records():
                 yield record

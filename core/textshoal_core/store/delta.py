@@ -57,7 +57,13 @@ class Appender:
     def _transaction(self, spark: SparkSession) -> Any:
         logs = _jvm_class(spark.sparkContext, "org.apache.spark.sql.delta.DeltaLog")
         path = self._store.table(self._name).for_spark
-        return logs.forTable(spark._jsparkSession, path).startTransaction()
+        log, option = (
+            logs.forTable(spark._jsparkSession, path),
+            _jvm_class(spark.sparkContext, "scala.Option"),
+        )
+        # From the snapshot in memory, which saves listing the log. If it is stale, Delta's check
+        # for conflicts finds out.
+        return log.startTransaction(option.empty(), option.apply(log.unsafeVolatileSnapshot()))
 
     def _commit(self, transaction: Any, rows: DataFrame, number: int, note: str) -> int:
         find = partial(_jvm_class, rows.sparkSession.sparkContext)
@@ -84,6 +90,8 @@ def _save(rows: DataFrame, store: Store, name: str, mode: str, options: dict[str
     indexed = ",".join(column for column in rows.columns if column in _INDEXED)
     # Delta takes a property only as it creates the table.
     options |= {"mergeSchema": "true", "delta.dataSkippingStatsColumns": indexed}
+    # Every checkpoint repeats the files that were removed in this time, by default a week's.
+    options["delta.deletedFileRetentionDuration"] = "interval 1 hour"
     if name == "assignments":
         options["delta.checkpointInterval"] = _COMMITS_A_CHECKPOINT
     rows.write.save(store.table(name).for_spark, "delta", mode, None, **options)

@@ -83,6 +83,7 @@ def has_requests(store: Store) -> bool:
 
 def serve(writer: Writer) -> None:
     """Apply every queued change, each as a batch of its own, and leave the tables fresh."""
+    writer.keeps_text = writer.store.keeps_text
     _answer(writer, writer.entry.answers)
     for request, change in _pending(writer.store).items():
         if isinstance(change, Erase):

@@ -16,6 +16,7 @@ from textshoal_core.features.families import Features, Texts
 from textshoal_core.features.lda.encoder import LdaEncoder, save_topics
 from textshoal_core.features.lda.fitting import counted, fit_topics
 from textshoal_core.runtime.frames import distribute
+from textshoal_core.runtime.job_progress import job_progress
 from textshoal_core.settings import FeatureSettings
 from textshoal_core.stages import TextEncoder
 
@@ -46,7 +47,8 @@ def build(texts: Texts, settings: FeatureSettings) -> Features:
 def _fit(texts: Texts, settings: FeatureSettings, folder: Path) -> None:
     with counted(texts, settings) as corpus:
         log.info("Fitting %s topics to %s words", settings.topics, f"{len(corpus.vocabulary):,}")
-        topics, model = fit_topics(corpus, settings, texts.seed)
+        with job_progress(texts.spark, "Fitting topics", settings.lda_iterations):
+            topics, model = fit_topics(corpus, settings, texts.seed)
         log_likelihood = model.logLikelihood(corpus.frame)
     tokens = corpus.word_counts["count"].to_numpy().sum()
     (folder / _ENCODER).mkdir()
