@@ -27,12 +27,10 @@ class _Causes(logging.Handler):
 
     def __init__(self) -> None:
         super().__init__(logging.WARNING)
-        self.last: Exception | None = None
+        self.seen: list[Exception] = []
 
     def emit(self, record: logging.LogRecord) -> None:
-        self.last = next(
-            (arg for arg in record.args or () if isinstance(arg, Exception)), self.last
-        )
+        self.seen += [arg for arg in record.args or () if isinstance(arg, Exception)]
 
 
 @contextmanager
@@ -42,21 +40,22 @@ def admin_client(settings: ConnectionSettings) -> Iterator[KafkaAdminClient]:
     try:
         client = KafkaAdminClient(**client_options(settings), request_timeout_ms=2 * _TIMEOUT_MS)
     except KafkaError as error:
-        raise _explained(causes.last or error, settings) from error
+        raise _explained(causes.seen, settings) from error
     finally:
         connections.removeHandler(causes)
     with closing(client):
         yield client
 
 
-def _explained(cause: Exception, settings: ConnectionSettings) -> TextshoalError:
+def _explained(causes: list[Exception], settings: ConnectionSettings) -> TextshoalError:
     servers = settings.bootstrap_servers
-    if isinstance(cause, SaslAuthenticationFailedError | UnsupportedSaslMechanismError):
+    refusals = SaslAuthenticationFailedError, UnsupportedSaslMechanismError
+    if any(isinstance(cause, refusals) for cause in causes):
         return TextshoalError(
             f"Kafka refused the login of {settings.sasl_username} by {settings.sasl_mechanism}. "
             "Check --sasl-username, --sasl-mechanism and TEXTSHOAL_SASL_PASSWORD."
         )
-    if "CERTIFICATE_VERIFY_FAILED" in str(cause):
+    if any("CERTIFICATE_VERIFY_FAILED" in str(cause) for cause in causes):
         return TextshoalError(f"The certificate of {servers} is not trusted. Check --ssl-ca.")
     return BrokerUnreachable(
         f"No Kafka broker answers at {servers} over {settings.security_protocol}. Check "

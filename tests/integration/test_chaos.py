@@ -28,6 +28,7 @@ from driving import (
     kill_tree,
     memory,
     started,
+    table,
     wait_for,
 )
 from textshoal_streaming.broker import free_port, running_broker
@@ -83,21 +84,21 @@ def test_fifty_kills_at_random_moments_and_at_each_step(store, feed, tmp_path):
                 assert stream.wait(180) == -9
         for kill in range(KILLS - len(STREAM_STEPS)):
             starts = log.read_text().count("Using model")
-            with streaming(store, feed, log) as stream:
+            with streaming(store, feed, log, "--max-batch-size", 100) as stream:
                 # Most fall among the batches, and every fifth in the start and its recovery.
                 if kill % 5:
                     wait_for(lambda starts=starts: log.read_text().count("Using model") > starts)
-                time.sleep(chance.uniform(1, 7))
+                time.sleep(chance.uniform(2, 8))
                 assert stream.poll() is None, log.read_text()[-2000:]
                 # Alone, the driver leaves its JVM to finish whatever it was doing.
                 stream.kill() if kill % 2 else kill_tree(stream)
                 stream.wait()
-    stored_amid_kills = count(store)
+    commits = len({row["batch_number"] for row in table(store, "assignments")})
     feed.drain(store)
 
-    assert stored_amid_kills > len(sent) / 2
+    assert commits > KILLS
     assert_exactly_once(store, len(sent))
-    print(f"\n{KILLS} kills, {len(sent):,} records, each stored once")
+    print(f"\n{KILLS} kills among {commits} commits, {len(sent):,} records, each stored once")
 
 
 def test_a_broker_restart_killed_workers_and_added_partitions(store, tmp_path):

@@ -36,6 +36,8 @@ _EVERYWHERE = _SQL | {
     "spark.sql.catalog.spark_catalog": "org.apache.spark.sql.delta.catalog.DeltaCatalog",
     "spark.sql.catalogImplementation": "in-memory",
     "spark.python.daemon.module": "textshoal_core.runtime.worker_daemon",
+    # A spilled batch stays in memory until its stream is reset, by default every 100 blocks.
+    "spark.serializer.objectStreamReset": "2",
     "spark.ui.showConsoleProgress": "false",
     # What Spark remembers for its UI would otherwise grow for the first thousand batches.
     "spark.ui.retainedJobs": "100",
