@@ -13,7 +13,7 @@ from textshoal_streaming.connection import spark_options
 
 QUERY_SETTINGS = {
     # Few rows at a time, because Spark bounds these by count and a record may be a megabyte.
-    "spark.sql.execution.arrow.maxRecordsPerBatch": "64",
+    "spark.sql.execution.arrow.maxRecordsPerBatch": "32",
     "parquet.page.size.row.check.min": "8",
     "parquet.page.size.row.check.max": "64",
     "parquet.block.size": str(32 * 2**20),

@@ -16,6 +16,7 @@ Words = Sequence[Sequence[str]]
 MOST_TERMS = 30_000
 # A text's topic is clear long before this, and the fit's cost stays bounded.
 MOST_WORDS = 400
+MOST_CHARACTERS = 20_000
 _PART_LENGTH = 4
 _FIRST_IDEOGRAPH = "\u2e80"
 

@@ -42,7 +42,9 @@ def map_batches(frame: DataFrame, function: BatchFunction, schema: pa.Schema) ->
 
     def run(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         for batch in _gathered(batches):
-            yield function(batch).select(schema.names).cast(schema)
+            rows = max(1, batch.num_rows * 2 * _BYTES_AT_ONCE // max(batch.nbytes, 1))
+            for start in range(0, batch.num_rows, rows):
+                yield function(batch.slice(start, rows)).select(schema.names).cast(schema)
 
     return frame.mapInArrow(run, from_arrow_schema(schema))
 

@@ -4,9 +4,11 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
+from pyarrow import compute as pc
 
 from textshoal_core.arrays import VECTOR_TYPE, to_column, to_matrix
 from textshoal_core.clustering.feature_map import FeatureMap
+from textshoal_core.clustering.terms import MOST_CHARACTERS
 from textshoal_core.stages.base import ArrowStage, parameter
 from textshoal_core.text.words import Tokeniser
 
@@ -56,7 +58,8 @@ class FeatureAssembler(ArrowStage):
         if feature_map.embedding_width:
             embeddings = to_matrix(columns[1], feature_map.embedding_width)
         if feature_map.uses_words:
-            words = [tokeniser.content_words(text or "") for text in columns[0].to_pylist()]
+            openings = pc.utf8_slice_codeunits(columns[0].fill_null(""), 0, MOST_CHARACTERS)
+            words = [tokeniser.content_words(text) for text in openings.to_pylist()]
         if feature_map.number_count:
             numbers = to_matrix(columns[-1], feature_map.number_count)
         features = feature_map.apply(embeddings, words, np.nan_to_num(numbers))
