@@ -155,7 +155,7 @@ def main():
     parser.add_argument("--data", type=Path, required=True, help="the folder of labelled sets")
     parser.add_argument("--peers-python", type=Path, default=Path(".venv-peers/bin/python"))
     parser.add_argument("--parts", nargs="+", choices=parts, default=list(parts))
-    sets = ["stackoverflow", "agnews-test", "banking77-train", "thucnews-dev"]
+    sets = ["stackoverflow", "agnews-test", "banking77-train"]
     parser.add_argument("--sets", nargs="+", default=sets, help="those for no_new_topic")
     options = parser.parse_args()
     with bench() as place, spark_session(SparkSettings(), Needs()):

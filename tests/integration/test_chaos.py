@@ -83,12 +83,12 @@ def test_fifty_kills_at_random_moments_and_at_each_step(store, feed, tmp_path):
             with started(log, sys.executable, dying.__file__, step, *command) as stream:
                 assert stream.wait(180) == -9
         for kill in range(KILLS - len(STREAM_STEPS)):
-            starts = log.read_text().count("Using model")
+            starts = log.read_text().count("assigned")
             with streaming(store, feed, log, "--max-batch-size", 100) as stream:
                 # Most fall among the batches, and every fifth in the start and its recovery.
                 if kill % 5:
-                    wait_for(lambda starts=starts: log.read_text().count("Using model") > starts)
-                time.sleep(chance.uniform(2, 8))
+                    wait_for(lambda starts=starts: log.read_text().count("assigned") > starts)
+                time.sleep(chance.uniform(0, 2) if kill % 5 else chance.uniform(2, 8))
                 assert stream.poll() is None, log.read_text()[-2000:]
                 # Alone, the driver leaves its JVM to finish whatever it was doing.
                 stream.kill() if kill % 2 else kill_tree(stream)

@@ -104,6 +104,17 @@ def test_a_dense_group_is_born_with_its_new_words_and_earlier_members_are_reassi
     assert moves == {(sample.doc_id, 3) for sample in np.array(earlier)[inside]}
 
 
+def test_two_new_topics_that_arrive_together_get_a_cluster_each():
+    world, axes = World(), AXES.copy()
+    world.state = world.model([[0, 1], [2, 3], [4, 5]])
+    axes[[10, 11]] = 0.85 * AXES[[10, 11]] + 0.53 * AXES[12]
+    world.stream([*range(6)] * 50)
+    world.stream([10, 11] * 7, axes=axes)
+    world.stream([10, 11] * 30, axes=axes)
+
+    assert sorted(world.state.centres.assign(axes[[10, 11]]).nearest) == [3, 4]
+
+
 def test_noise_a_lone_text_and_edits_of_one_document_found_nothing(world):
     world.stream([NOISE] * 3000 + [7])
     for _ in range(3):

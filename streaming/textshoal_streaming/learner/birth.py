@@ -26,6 +26,8 @@ TIGHT = 0.33
 APART = 0.6
 UNTRAINED_APART = 0.44
 SHIFTS = 3
+# By this much, in squared radii, pairs across two topics are further apart than pairs within.
+TWO_TOPICS = 0.2
 # A group is new if it comes this many times as often as it did in training.
 SURGE = 4
 # Below this usual misfit a space has so few dimensions that scattered points have close company.
@@ -106,7 +108,23 @@ def _gather(draft: Draft, members: Ints) -> tuple[Pool, Floats]:
         before, members = members, np.flatnonzero(misfits < bar)
         if len(members) < _founders(draft.scale) or np.array_equal(np.sort(before), members):
             break
-    return pool.take(members), misfits
+    return _one_topic(draft.scale, pool.take(members)), misfits
+
+
+def _one_topic(scale: Scale, group: Pool) -> Pool:
+    """Two new topics look alike to a model that knows neither. The larger goes first."""
+    if not scale.trained or len(group) < FOUNDERS:
+        return group
+    centred = group.features - group.features.mean(axis=0)
+    side = np.linalg.svd(centred, full_matrices=False).U[:, 0] > 0
+    distances = squared_distances(group.features, group.features, scale.spherical)
+    across, pairs = side[:, None] != side, ~np.eye(len(group), dtype=bool)
+    if not across.any():
+        return group
+    gap = distances[across].mean() - distances[~across & pairs].mean()
+    if gap < TWO_TOPICS * usual_radius(scale) ** 2:
+        return group
+    return group.take(side if side.mean() >= 0.5 else ~side)
 
 
 def _is_topic(draft: Draft, group: Pool, pool_misfits: Floats) -> bool:
