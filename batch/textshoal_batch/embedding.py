@@ -75,6 +75,7 @@ class Embedded:
     stages: list[Transformer]
     features: Features
     user_dict: list[str]
+    is_reused: bool
 
 
 def embed(store: Store, corpus: Corpus, recipe: Recipe, seed: int) -> Embedded:
@@ -91,7 +92,7 @@ def embed(store: Store, corpus: Corpus, recipe: Recipe, seed: int) -> Embedded:
     bundles = [getattr(stage, "bundle", None) for stage in stages]
     key = fingerprint(version("textshoal"), corpus.key, recipe.features, bundles)
     saved = store.root / "embeddings" / key
-    if (saved / "_SUCCESS").exists():
+    if is_reused := (saved / "_SUCCESS").exists():
         log.info("Reusing the embeddings of %s documents", f"{corpus.count:,}")
     else:
         log.info("Embedding %s documents", f"{corpus.count:,}")
@@ -100,7 +101,13 @@ def embed(store: Store, corpus: Corpus, recipe: Recipe, seed: int) -> Embedded:
         with task_progress(spark, "Embedding", corpus.tasks):
             write_vectors(rows, saved)
     return Embedded(
-        spark.read.parquet(saved.for_spark), corpus.count, key, stages, features, user_dict
+        spark.read.parquet(saved.for_spark),
+        corpus.count,
+        key,
+        stages,
+        features,
+        user_dict,
+        is_reused,
     )
 
 

@@ -12,7 +12,7 @@ from pyspark.ml.functions import array_to_vector
 from pyspark.sql import DataFrame, functions
 
 from textshoal_batch.embedding import Embedded, sample
-from textshoal_core.arrays import Floats, to_column, to_matrix
+from textshoal_core.arrays import Floats, Ints, to_column, to_matrix
 from textshoal_core.clustering.centres import Centres
 from textshoal_core.clustering.feature_map import FeatureMap
 from textshoal_core.clustering.fit import SAMPLE_SIZE, Fit, calibrate, fit_clustering, settle
@@ -73,12 +73,12 @@ class FittingSample:
         words = self.words if feature_map.uses_words else [[]] * self.rows.num_rows
         return feature_map.apply(self.embeddings, words, self.numbers)
 
-    def fit(self, k: int | None, seed: int) -> Fit:
+    def fit(self, k: int | None, seed: int, earlier: Ints | None = None) -> Fit:
         if k and k > self.rows.num_rows:
             raise TextshoalError(
                 f"Cannot make {k} clusters from {self.rows.num_rows} documents. Lower --k."
             )
-        return fit_clustering(self.embeddings, self.words, self.numbers, k, seed)
+        return fit_clustering(self.embeddings, self.words, self.numbers, k, seed, earlier)
 
 
 def spark_kmeans(featured: DataFrame, held: Floats, k: int, settings: FitSettings) -> Centres:

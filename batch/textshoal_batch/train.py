@@ -15,7 +15,7 @@ from textshoal_batch.corpus import read_corpus
 from textshoal_batch.describing import describe
 from textshoal_batch.embedding import Corpus, Embedded, embed
 from textshoal_batch.fitting import FittingSample, geometry, settled_on_corpus, spark_kmeans
-from textshoal_batch.history import stage_reassignments
+from textshoal_batch.history import earlier_clusters, stage_reassignments
 from textshoal_core.clustering.fit import SAMPLE_SIZE
 from textshoal_core.location import Location
 from textshoal_core.model import Model
@@ -111,7 +111,8 @@ class Training:
             None if settings.k == "auto" else settings.k,
             settings.clusterer == "spark-kmeans",
         )
-        fit = None if plain and k else sample.fit(k, settings.seed)
+        earlier = earlier_clusters(self.store, self.recipe, embedded, sample)
+        fit = None if plain and k else sample.fit(k, settings.seed, earlier)
         feature_map = fit.feature_map if fit and not plain else sample.plain_map
         assembler = FeatureAssembler.of(feature_map, embedded.user_dict, scratch)
         featured = self._stage_features(embedded, assembler, version, staging)

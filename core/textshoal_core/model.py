@@ -22,7 +22,6 @@ from textshoal_core.state.format import dump_state, load_state
 from textshoal_core.state.learned import LearnedState
 from textshoal_core.state.records import Sample
 from textshoal_core.store.cards import ModelCard
-from textshoal_core.text.words import Tokeniser
 
 _STATE = "clusters.state"
 
@@ -99,8 +98,8 @@ def has_state(folder: Location) -> bool:
     return (folder / _STATE).exists()
 
 
-def saved_tokeniser(folder: Location) -> Tokeniser:
-    return _load_stage(_stage_folders(folder)[-2]).tokeniser
+def saved_assembler(folder: Location) -> FeatureAssembler:
+    return _load_stage(_stage_folders(folder)[-2])
 
 
 def replace_centres(folder: Location, centres: Centres) -> None:

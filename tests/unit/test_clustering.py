@@ -11,6 +11,7 @@ from threadpoolctl import threadpool_limits
 
 from textshoal_core.arrays import unit_rows
 from textshoal_core.clustering.centres import NO_CLUSTER, Centres
+from textshoal_core.clustering.continuity import familiar_or_fresh
 from textshoal_core.clustering.feature_map import FeatureMap
 from textshoal_core.clustering.fit import calibrate, fit_clustering, settle
 from textshoal_core.clustering.hierarchy import Hierarchy
@@ -212,3 +213,12 @@ def test_a_flood_of_near_copies_is_one_cluster_and_the_rest_keep_theirs():
     inputs = np.vstack([topical, flood]), words + [["alert"]] * 900, np.zeros((1500, 0))
     nearest = verdicts(fit_clustering(*inputs, None, 0), inputs).nearest
     assert adjusted_rand_score([*labels, *flood_labels], nearest) > 0.97
+
+
+def test_familiar_clusters_are_kept_unless_a_fresh_one_is_missing_from_them():
+    topics = np.repeat(np.arange(10), 50)
+    rows = np.eye(10)[topics] + np.random.default_rng(0).normal(0, 0.05, (500, 10))
+    finer = np.where((topics == 0) & (rows[:, 1] > 0), 10, topics)
+
+    assert familiar_or_fresh(rows, finer, topics).max() == 10
+    assert familiar_or_fresh(rows, np.where(topics > 6, 7, topics), topics) is topics

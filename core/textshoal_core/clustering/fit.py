@@ -8,11 +8,12 @@ from threadpoolctl import threadpool_limits
 from textshoal_core.arrays import Floats, Ints, unit_rows
 from textshoal_core.clustering.centres import Centres
 from textshoal_core.clustering.choose_k import Choice, choose_k
+from textshoal_core.clustering.continuity import familiar_or_fresh
 from textshoal_core.clustering.cross_fit import CrossFit
 from textshoal_core.clustering.discriminant import fit_term_votes, fit_whitening
 from textshoal_core.clustering.feature_map import FeatureMap, TextMap, join
 from textshoal_core.clustering.graph import Neighbourhood, meaning_axes, word_axes
-from textshoal_core.clustering.hierarchy import Hierarchy
+from textshoal_core.clustering.hierarchy import Hierarchy, renumber
 from textshoal_core.clustering.metrics import wssse
 from textshoal_core.clustering.neighbours import nearest_neighbours
 from textshoal_core.clustering.radii import calibrate
@@ -47,9 +48,17 @@ class Fit:
 
 
 def fit_clustering(
-    embeddings: Floats, words: Words, numbers: Floats, k: int | None, seed: int
+    embeddings: Floats,
+    words: Words,
+    numbers: Floats,
+    k: int | None,
+    seed: int,
+    earlier: Ints | None = None,
 ) -> Fit:
-    """`k` of None chooses it. Fewer distinct documents than `k` give fewer clusters."""
+    """`k` of None chooses it. Fewer distinct documents than `k` give fewer clusters.
+
+    `earlier` gives each document's cluster under the model that this one replaces.
+    """
     _check(len(embeddings), k)
     seed %= 2**32
     # One thread, because the order of a sum must not depend on the machine's cores.
@@ -60,7 +69,8 @@ def fit_clustering(
         enough = max(_FEWEST_TO_LEARN_FROM, _FEWEST_A_CLUSTER_TO_LEARN_FROM * (k or 0))
         if sample.distinct < enough or k == 1 or not identity.embedding_width:
             return _fit_plain(sample, identity, k, seed)
-        return _fit_learned(sample, identity, k, seed)
+        earlier = None if earlier is None else renumber(earlier[sample.rows])
+        return _fit_learned(sample, identity, *_partition(sample, k, seed, earlier), seed)
 
 
 def settle(centres: Centres, sums: Floats, counts: Ints) -> Centres:
@@ -94,8 +104,9 @@ def _fit_plain(sample: Sample, identity: FeatureMap, k: int | None, seed: int) -
     return Fit(identity, _centres(sample, features, labels, radii), choice.coarser, choice.finer)
 
 
-def _fit_learned(sample: Sample, identity: FeatureMap, k: int | None, seed: int) -> Fit:
-    labels, choice = _partition(sample, k, seed)
+def _fit_learned(
+    sample: Sample, identity: FeatureMap, labels: Ints, choice: Choice, seed: int
+) -> Fit:
     cross_fit = CrossFit.learned(sample, labels, seed)
     weight = cross_fit.word_weight()
     whitening = fit_whitening(sample.embeddings, labels)
@@ -109,7 +120,9 @@ def _fit_learned(sample: Sample, identity: FeatureMap, k: int | None, seed: int)
     return Fit(feature_map, centres, choice.coarser, choice.finer)
 
 
-def _partition(sample: Sample, k: int | None, seed: int) -> tuple[Ints, Choice]:
+def _partition(
+    sample: Sample, k: int | None, seed: int, earlier: Ints | None
+) -> tuple[Ints, Choice]:
     """A pilot clustering shows which words matter, and how much. The second graph uses those."""
     meaning = meaning_axes(sample.embeddings)
     wording = _PILOT_WORD_WEIGHT * word_axes(sample.terms, seed)
@@ -121,7 +134,10 @@ def _partition(sample: Sample, k: int | None, seed: int) -> tuple[Ints, Choice]:
     final = Neighbourhood.build(meaning, wording, sample.numbers, seed, _FINAL_REACH)
     starts = ((seed + start) % 2**32 for start in range(_STARTS))
     cuts = (_hierarchy(final.smoothed, k, each).cut(choice.k, _LLOYD_STEPS) for each in starts)
-    return min(cuts, key=lambda labels: wssse(final.smoothed, labels)), choice
+    fresh = min(cuts, key=lambda labels: wssse(final.smoothed, labels))
+    if earlier is None or (k and k != earlier.max() + 1):
+        return fresh, choice
+    return familiar_or_fresh(final.smoothed, earlier, fresh), choice
 
 
 def _hierarchy(rows: Floats, k: int | None, seed: int) -> Hierarchy:

@@ -13,13 +13,13 @@ from textshoal_core.clustering.terms import TermMatrix, Vocabulary, Words
 
 @dataclass(frozen=True)
 class Sample:
-    """`numbers` are weighed already. `distinct` counts the documents that differ."""
+    """`numbers` are weighed already. `rows` gives each document's place in the input."""
 
     embeddings: Floats
     vocabulary: Vocabulary
     terms: TermMatrix
     numbers: Floats
-    distinct: int
+    rows: Ints
 
     @classmethod
     def of(cls, embeddings: Floats, words: Words, numbers: Floats) -> "Sample":
@@ -29,10 +29,14 @@ class Sample:
         words = [words[at] for at in kept] if embeddings.size else [[] for _ in kept]
         vocabulary = Vocabulary.fit(words)
         terms = vocabulary.weigh(words)
-        return cls(embeddings[kept], vocabulary, terms, numbers[kept], len(np.unique(kept)))
+        return cls(embeddings[kept], vocabulary, terms, numbers[kept], kept)
 
     def __len__(self) -> int:
         return len(self.embeddings)
+
+    @property
+    def distinct(self) -> int:
+        return len(np.unique(self.rows))
 
     @property
     def spherical(self) -> bool:

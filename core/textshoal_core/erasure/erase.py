@@ -15,7 +15,7 @@ from textshoal_core.erasure.rows import blank, blank_dead_files, in_scope
 from textshoal_core.erasure.scopes import Bound, Documents, OldText, Scope
 from textshoal_core.erasure.words import private_words, scrub_topic_tables, scrub_vocabularies
 from textshoal_core.location import Location
-from textshoal_core.model import has_state, save_state, saved_state, saved_tokeniser
+from textshoal_core.model import has_state, save_state, saved_assembler, saved_state
 from textshoal_core.runtime.frames import collect, distribute
 from textshoal_core.state.scrubbing import sample_ids, without_documents
 from textshoal_core.store import delta, journal
@@ -37,7 +37,7 @@ def forget(writer: Writer, bounds: dict[str, Bound]) -> list[str]:
         words: set[str] = set()
         if with_text := [name for name in _WITH_TEXT if found.get(name)]:
             staying = [in_scope(tables[n], scope, "left_anti") for n in _WITH_TEXT if n in tables]
-            tokeniser = saved_tokeniser(store.model(writer.entry.model_version or 0))
+            tokeniser = saved_assembler(store.model(writer.entry.model_version or 0)).tokeniser
             words = private_words(_texts([hits[n] for n in with_text]), _texts(staying), tokeniser)
         if words:
             scrub_topic_tables(writer.spark, store, words)

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from itertools import chain
 
 import numpy as np
 
@@ -38,7 +39,10 @@ TEXTS_COMPARED = 30
 def dense_groups(draft: Draft, arrivals: int, tokeniser: Tokeniser) -> Iterator[Pool]:
     """Groups around the pool's latest arrivals. The pool may shrink between one and the next."""
     tried: set[int] = set()
-    for seed in draft.pool.records[_tight_neighbourhoods(draft, arrivals)].tolist():
+    # A loose topic shows only in a larger group, whose centre is better known.
+    sizes = sorted({_founders(draft.scale), FOUNDERS})
+    seeds = [draft.pool.records[_tight_neighbourhoods(draft, arrivals, size)] for size in sizes]
+    for seed in chain.from_iterable(each.tolist() for each in seeds):
         if len(tried.intersection(seed)) > len(seed) / 2:
             continue
         places = np.searchsorted(draft.pool.records, seed)
@@ -74,9 +78,9 @@ def _tight_misfit(scale: Scale) -> float:
     )
 
 
-def _tight_neighbourhoods(draft: Draft, arrivals: int) -> Ints:
+def _tight_neighbourhoods(draft: Draft, arrivals: int, size: int) -> Ints:
     """Each arrival with its nearest neighbours, where they fit one another well; best first."""
-    features, size = draft.pool.features, _founders(draft.scale)
+    features = draft.pool.features
     if not arrivals or len(features) < size:
         return np.zeros((0, size), dtype=np.int64)
     distances = squared_distances(features[-arrivals:], features, draft.scale.spherical)
