@@ -15,7 +15,7 @@ STEPS = {
     "learned": (micro_batch, "learn"),
     "journalled": (journal, "write_entry"),
     "committed": (delta.Appender, "append"),
-    "half-published": (delta, "write"),
+    "half-published": (delta.Appender, "append"),
     "published": (micro_batch.MicroBatch, "commit"),
     "half-refreshed": (refresh, "_add_documents"),
     "model-saved": (Model, "save"),
@@ -29,7 +29,7 @@ def dying_after(step, die):
     @wraps(original)
     def deadly(*arguments, **options):
         result = original(*arguments, **options)
-        if step != "half-published" or arguments[2] != "assignments":
+        if step != "half-published" or arguments[0]._name != "assignments":
             die()
         return result
 

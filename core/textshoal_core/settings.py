@@ -90,6 +90,7 @@ class Settings(BaseSettings):
         toml_file="textshoal.toml",
         extra="ignore",
         frozen=True,
+        defer_build=True,
         protected_namespaces=(),
     )
 

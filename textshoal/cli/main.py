@@ -13,30 +13,41 @@ from textshoal.cli.logs import configure_logging
 from textshoal_core.errors import TextshoalError, first_line
 from textshoal_core.settings import LogSettings
 
-_COMMANDS: dict[str, list[Any]] = {
-    "Start here": [streaming.demo],
-    "Batch": [training.train, training.tune, training.assign, training.evaluate],
-    "Stream": [streaming.broker, streaming.produce, streaming.stream],
-    "Clusters": [inspecting.clusters, inspecting.rename, inspecting.merge, inspecting.export],
-    "Pages": [viewing.report, viewing.serve],
-    "Operations": [
-        operating.status,
-        operating.rejects,
-        operating.republish,
-        operating.forget,
-        operating.jars,
-    ],
-    "Models": [inspecting.models, training.retrain, training.activate, inspecting.snapshot],
-}
+_COMMANDS: list[Any] = [
+    streaming.demo,
+    training.train,
+    training.tune,
+    training.assign,
+    training.evaluate,
+    streaming.broker,
+    streaming.produce,
+    streaming.stream,
+    inspecting.clusters,
+    inspecting.rename,
+    inspecting.merge,
+    inspecting.export,
+    viewing.report,
+    viewing.serve,
+    operating.status,
+    operating.rejects,
+    operating.republish,
+    operating.forget,
+    operating.jars,
+    inspecting.models,
+    training.retrain,
+    training.activate,
+    inspecting.snapshot,
+]
 
 app = typer.Typer(
     help="Online text clustering from Kafka into Delta tables.",
     no_args_is_help=True,
     pretty_exceptions_enable=False,
+    # Rich would double the time that --help takes.
+    rich_markup_mode=None,
 )
-for panel, commands in _COMMANDS.items():
-    for command in commands:
-        app.command(rich_help_panel=panel)(with_settings(command))
+for command in _COMMANDS:
+    app.command()(with_settings(command))
 
 
 def main() -> None:

@@ -7,11 +7,6 @@ from collections.abc import Collection, Mapping, Sequence
 from datetime import datetime
 from typing import TYPE_CHECKING, Any
 
-from rich import box
-from rich.console import Console
-from rich.table import Table
-from rich.text import Text
-
 if TYPE_CHECKING:
     from textshoal_batch.sweep import Sweep
     from textshoal_batch.train import Trained
@@ -32,18 +27,16 @@ def print_json(value: object) -> None:
 
 def print_table(rows: Sequence[Row], leaving_out: Collection[str] = ()) -> None:
     names = [name for name in (rows[0] if rows else ()) if name not in leaving_out]
-    table = Table(*(name.replace("_", " ") for name in names), box=box.SIMPLE_HEAD)
-    for row in rows:
-        table.add_row(*(_cell(row[name]) for name in names))
-    _show(table)
+    _show([[row[name] for name in names] for row in rows], [n.replace("_", " ") for n in names])
 
 
 def print_fields(row: Row) -> None:
-    table = Table(show_header=False, box=None)
-    for name, value in row.items():
-        lines = "\n".join(value) if name == "examples" else value
-        table.add_row(name.replace("_", " "), _cell(lines))
-    _show(table)
+    _show(
+        [
+            [name.replace("_", " "), "\n".join(value) if name == "examples" else value]
+            for name, value in row.items()
+        ]
+    )
 
 
 def print_clusters(rows: Sequence[Row]) -> None:
@@ -120,16 +113,24 @@ def print_sweep(sweep: "Sweep", command: str, plot: str, as_json: bool) -> None:
     print(f"The curves are in {plot}. To train with the best:\n{command}")
 
 
-def _cell(value: object) -> Text:
+def _cell(value: object) -> str:
     if isinstance(value, float):
         value = f"{value:.4f}" if abs(value) < 1000 else f"{value:.1f}"
     elif isinstance(value, datetime):
         value = f"{value:%Y-%m-%d %H:%M} UTC"
     elif isinstance(value, list):
         value = ", ".join(value)
-    return Text(printable("" if value is None else str(value)))
+    return printable("" if value is None else str(value))
 
 
-def _show(table: Table) -> None:
+def _show(rows: Sequence[Sequence[object]], header: Sequence[str] = ()) -> None:
+    from rich import box
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    table = Table(*header, show_header=bool(header), box=box.SIMPLE_HEAD if header else None)
+    for row in rows:
+        table.add_row(*(Text(_cell(value)) for value in row))
     width = shutil.get_terminal_size().columns if sys.stdout.isatty() else 200
     Console(width=width).print(table)

@@ -1,5 +1,6 @@
 """Writing the store's tables, each write marked with the batch that it belongs to."""
 
+import json
 from functools import partial
 from typing import Any
 
@@ -10,6 +11,7 @@ from pyspark.sql.types import StructType
 
 from textshoal_core.runtime.frames import distribute
 from textshoal_core.store.layout import Store
+from textshoal_core.store.tables import open_table
 
 _LAST_COMMIT = "spark.databricks.delta.lastCommitVersionInSession"
 # Statistics lie in the log, where a user's text or id should not.
@@ -36,31 +38,37 @@ def write(
 class Appender:
     """Marked appends to one table, as `write` makes them but without its fixed cost.
 
-    To find the marker, Delta rebuilds the table's state in Spark jobs. While the table's last
-    commit is our own, the marker is known, so these appends use Delta's transaction directly.
+    To find the marker, Delta rebuilds the table's state in Spark jobs. Here it is known from our
+    own last commit, or else read without Spark, and Delta's transaction is used directly.
     """
 
     def __init__(self, store: Store, name: str) -> None:
         self._store, self._name = store, name
-        self._last: tuple[int, StructType] | None = None
+        self._version: int | None = None
 
-    def append(self, rows: DataFrame, number: int, note: str) -> bool:
+    def append(self, rows: DataFrame, number: int, note: str = "") -> bool:
         """False if the table already has batch `number` or a later one."""
-        last, self._last = self._last, None
-        transaction = last and self._transaction(rows.sparkSession)
-        if transaction and last == (transaction.readVersion(), rows.schema):
-            self._last = self._commit(transaction, rows, number, note), rows.schema
-        elif write(rows, self._store, self._name, number, note=note):
-            self._last = int(rows.sparkSession.conf.get(_LAST_COMMIT) or ""), rows.schema
-        return self._last is not None
+        ours, self._version = self._version, None
+        transaction = self._transaction(rows.sparkSession)
+        version = transaction.readVersion()
+        if not (
+            _has_columns(transaction, rows) and (version == ours or self._lacks(number, version))
+        ):
+            return write(rows, self._store, self._name, number, note=note)
+        self._version = self._commit(transaction, rows, number, note)
+        return True
+
+    def _lacks(self, number: int, version: int) -> bool:
+        table = open_table(self._store, self._name)
+        if table is None or table.version() != version:
+            return False
+        marker = table.transaction_version(self._store.id)
+        return marker is None or marker < number
 
     def _transaction(self, spark: SparkSession) -> Any:
-        logs = _jvm_class(spark.sparkContext, "org.apache.spark.sql.delta.DeltaLog")
-        path = self._store.table(self._name).for_spark
-        log, option = (
-            logs.forTable(spark._jsparkSession, path),
-            _jvm_class(spark.sparkContext, "scala.Option"),
-        )
+        find = partial(_jvm_class, spark.sparkContext)
+        logs, option = find("org.apache.spark.sql.delta.DeltaLog"), find("scala.Option")
+        log = logs.forTable(spark._jsparkSession, self._store.table(self._name).for_spark)
         # From the snapshot in memory, which saves listing the log. If it is stale, Delta's check
         # for conflicts finds out.
         return log.startTransaction(option.empty(), option.apply(log.unsafeVolatileSnapshot()))
@@ -75,6 +83,14 @@ class Appender:
         operation = find("org.apache.spark.sql.delta.DeltaOperations$Write")
         files = transaction.writeFiles(rows._jdf)
         return transaction.commit(files, operation(mode, nothing, nothing, option.apply(note)))
+
+
+def _has_columns(transaction: Any, rows: DataFrame) -> bool:
+    """Only Delta's own writer creates a table or adds a column."""
+    if not (schema := transaction.metadata().schemaString()):
+        return False
+    present = {field.simpleString() for field in StructType.fromJson(json.loads(schema))}
+    return all(field.simpleString() in present for field in rows.schema)
 
 
 def _jvm_class(context: Any, name: str) -> Any:

@@ -5,6 +5,7 @@ from typing import Any
 
 from deltalake import DeltaTable
 from deltalake.exceptions import TableNotFoundError
+from pyarrow import parquet
 
 from textshoal_core.store.columns import CLUSTERS
 from textshoal_core.store.layout import Store
@@ -35,5 +36,9 @@ def required_table(store: Store, name: str) -> DeltaTable:
 def cluster_rows(store: Store) -> list[dict[str, Any]]:
     """Largest first, without the centres."""
     names = [name for name in CLUSTERS.names if name != "centre"]
-    rows = required_table(store, "clusters").to_pyarrow_dataset().to_table(names).to_pylist()
+    system, folder = store.table("clusters").arrow
+    # File by file, because Arrow's datasets take a second to import.
+    files = (uri.rpartition("/")[2] for uri in required_table(store, "clusters").file_uris())
+    parts = (parquet.ParquetFile(f"{folder}/{file}", filesystem=system) for file in files)
+    rows = [row for part in parts for row in part.read(names).to_pylist()]
     return sorted(rows, key=lambda row: (-row["size"], row["cluster_id"]))

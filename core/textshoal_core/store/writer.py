@@ -13,6 +13,7 @@ import json
 import threading
 from collections.abc import Sequence
 from datetime import UTC, datetime
+from functools import cache, partial
 
 import pyarrow as pa
 from pyarrow import parquet
@@ -36,7 +37,7 @@ _LEFT_AS_FEATURES = ("training_assignments", "reassignments")
 class Writer:
     def __init__(self, spark: SparkSession, store: Store, lease: Lease) -> None:
         self.spark, self.store, self.lease = spark, store, lease
-        self._assignments = delta.Appender(store, "assignments")
+        self._appender = cache(partial(delta.Appender, store))
         self.keeps_text = store.keeps_text
         # Held by whatever rewrites tables, which may be on another thread than the commits.
         self.rewriting = threading.RLock()
@@ -73,7 +74,7 @@ class Writer:
             assignments = distribute(self.spark, columns.ASSIGNMENTS.empty_table())
         journal.write_entry(self.store, entry, self._storable(state))
         self.lease.check()
-        if not self._assignments.append(assignments, entry.number, entry.attempt):
+        if not self._appender("assignments").append(assignments, entry.number, entry.attempt):
             raise self.lease.lost()
         self.entry, self.state = entry, state
         self._publish(list(entry.due))
@@ -87,7 +88,7 @@ class Writer:
             numbered = rows.withColumn(
                 "batch_number", functions.lit(self.entry.number).cast("long")
             )
-            delta.write(numbered, self.store, table, self.entry.number)
+            self._appender(table).append(numbered, self.entry.number)
         for rows_due in self.entry.due.values():
             (self.store.root / rows_due).delete()
         # Unlike `entry` and `state`, never ahead of a table, so other threads can use it.

@@ -8,6 +8,12 @@ import onnxruntime
 
 from textshoal_core.arrays import Floats, Ints
 
+# An ONNX model of c = MatMulInteger(a, b). Importing onnx to write it would take half a second.
+_PROBE = bytes.fromhex(
+    "08093a3e0a180a01610a0162120163220d4d61744d756c496e74656765721201705a090a016112040a020802"
+    "5a090a016212040a02080362090a016312040a02080642040a001011"
+)
+
 
 class TokenModel:
     """Token ids to one vector for each token."""
@@ -42,17 +48,6 @@ def _one_thread() -> onnxruntime.SessionOptions:
 @cache
 def _int8_saturates() -> bool:
     """x86 without VNNI clips sums of int8 products. The cure halves speed, so look first."""
-    from onnx import TensorProto, helper, numpy_helper
-
-    size = 64
-    graph = helper.make_graph(
-        [helper.make_node("MatMulInteger", ["a", "b"], ["c"])],
-        "probe",
-        [helper.make_tensor_value_info("a", TensorProto.UINT8, [size, size])],
-        [helper.make_tensor_value_info("c", TensorProto.INT32, [size, size])],
-        [numpy_helper.from_array(np.full((size, size), 127, np.int8), "b")],
-    )
-    model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=9)
-    session = onnxruntime.InferenceSession(model.SerializeToString(), _one_thread())
-    [product] = session.run(None, {"a": np.full((size, size), 255, np.uint8)})
-    return bool((product != size * 255 * 127).any())
+    session = onnxruntime.InferenceSession(_PROBE, _one_thread())
+    feeds = {"a": np.full((64, 64), 255, np.uint8), "b": np.full((64, 64), 127, np.int8)}
+    return bool((session.run(None, feeds)[0] != 64 * 255 * 127).any())
