@@ -7,7 +7,7 @@ import shlex
 import pandas as pd
 import polars as pl
 import pytest
-from deltalake import write_deltalake
+from deltalake import DeltaTable, write_deltalake
 from pyspark.ml import Pipeline, PipelineModel
 from pyspark.ml.clustering import KMeans
 from pyspark.ml.linalg import Vectors
@@ -29,6 +29,7 @@ def test_training_finds_the_topics_and_names_them(trained):
     assert len({row["label"] for row in clusters}) == 6
     assert any("password" in row["keywords"] for row in clusters)
     assert len(table(trained, "training_assignments")) == 300
+    assert "topic" in DeltaTable(trained / "tables/assignments").to_pyarrow_dataset().schema.names
 
 
 def test_the_same_seed_gives_the_same_model_in_another_process_and_from_delta(trained, tmp_path):

@@ -26,6 +26,7 @@ from textshoal_core.state.learned import LearnedState
 from textshoal_core.state.records import Event
 from textshoal_core.state.scrubbing import without_text
 from textshoal_core.store import columns, delta, journal
+from textshoal_core.store.cards import ModelCard
 from textshoal_core.store.journal import Entry
 from textshoal_core.store.layout import Store
 from textshoal_core.store.lease import Lease
@@ -71,7 +72,7 @@ class Writer:
         if events:
             self.owe(entry, "cluster_events", _event_rows(events))
         if assignments is None:
-            assignments = distribute(self.spark, columns.ASSIGNMENTS.empty_table())
+            assignments = self._no_assignments(entry)
         journal.write_entry(self.store, entry, self._storable(state))
         self.lease.check()
         if not self._appender("assignments").append(assignments, entry.number, entry.attempt):
@@ -79,6 +80,16 @@ class Writer:
         self.entry, self.state = entry, state
         self._publish(list(entry.due))
         journal.prune(self.store, entry)
+
+    def _no_assignments(self, entry: Entry) -> DataFrame:
+        """With the model's own columns: one that came later would stop streaming readers."""
+        rows = distribute(self.spark, columns.ASSIGNMENTS.empty_table())
+        if entry.model_version is None:
+            return rows
+        wanted = ModelCard.read(self.store.model(entry.model_version)).columns
+        kept = [f"string(NULL) AS `{name}`" for name in columns.kept_columns(wanted.keep)]
+        numbers = [f"CAST(NULL AS map<string, double>) AS {columns.NUMBERS}"] * bool(wanted.numeric)
+        return rows.selectExpr("*", *kept, *numbers)
 
     def _publish(self, tables: Sequence[str]) -> None:
         for table in tables:
