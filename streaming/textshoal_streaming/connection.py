@@ -57,9 +57,13 @@ def _explained(causes: list[Exception], settings: ConnectionSettings) -> Textsho
         )
     if any("CERTIFICATE_VERIFY_FAILED" in str(cause) for cause in causes):
         return TextshoalError(f"The certificate of {servers} is not trusted. Check --ssl-ca.")
+    # A broker that refuses us may also just hang up.
+    suspects = ["--bootstrap-servers", "--security-protocol"]
+    suspects += ["--ssl-ca", "--ssl-cert"] * _uses_tls(settings)
+    suspects += ["--sasl-username", "TEXTSHOAL_SASL_PASSWORD"] * bool(settings.sasl_username)
     return BrokerUnreachable(
-        f"No Kafka broker answers at {servers} over {settings.security_protocol}. Check "
-        "--bootstrap-servers and --security-protocol, or start one with `textshoal broker`."
+        f"No Kafka broker answers at {servers} over {settings.security_protocol}. "
+        f"Check {', '.join(suspects)}, or start one with `textshoal broker`."
     )
 
 

@@ -89,7 +89,8 @@ def test_a_wrong_password_or_an_untrusted_broker_is_refused(secured, monkeypatch
     monkeypatch.setenv("TEXTSHOAL_SASL_PASSWORD", f"wrong{MARK}")
     monkeypatch.setenv("TEXTSHOAL_LOG_LEVEL", "debug")
     failed = run("produce", STREAM, "--topic", "refused", *secured["plain"])
-    assert "Kafka refused the login of ann" in failed.stderr
+    assert failed.returncode == 1
+    assert "TEXTSHOAL_SASL_PASSWORD" in failed.stderr.splitlines()[-1]
     assert MARK not in failed.stderr
     with pytest.raises(TextshoalError, match="--ssl-ca"):
         cli(
