@@ -14,6 +14,7 @@ from textshoal_core.errors import TextshoalError
 from textshoal_core.features.bert.convert import bert_folder
 from textshoal_core.features.bert.encoder import BertEncoder
 from textshoal_core.features.bert.graph import bert_graph
+from textshoal_core.features.bert.weights import BertWeights
 from textshoal_core.features.bert.windows import split_windows
 from textshoal_core.features.pooling import pool
 
@@ -91,7 +92,7 @@ def reference(folder, text):
 
 @pytest.mark.parametrize(("precision", "least"), [("fp32", 0.99999), ("int8", 0.999)])
 @pytest.mark.parametrize("pooling", ["mean", "max", "cls"])
-def test_the_graph_computes_bert(model, precision, least, pooling):
+def test_the_encoder_computes_bert(model, precision, least, pooling):
     tokens = reference(model, "a red bike bell")
     expected = {"mean": tokens.mean(axis=0), "max": tokens.max(axis=0), "cls": tokens[0]}[pooling]
     [vector] = encode(model, ["a red bike bell"], precision=precision, pooling=pooling)
@@ -99,10 +100,11 @@ def test_the_graph_computes_bert(model, precision, least, pooling):
     assert vector @ expected / np.linalg.norm(expected) > least
 
 
-def test_a_vector_is_the_same_bits_in_any_batch(model):
+@pytest.mark.parametrize("precision", ["int8", "fp32"])
+def test_a_vector_is_the_same_bits_in_any_batch(model, precision):
     random = np.random.default_rng(0)
     texts = [" ".join(random.choice(WORDS[4:], random.integers(1, 20))) for _ in range(200)]
-    encoder = BertEncoder(bert_folder(str(model)))
+    encoder = BertEncoder(bert_folder(str(model), precision))
 
     assert np.array_equal(encoder.encode(texts), [encoder.encode([text])[0] for text in texts])
 
@@ -132,7 +134,8 @@ def test_another_architecture_runs_from_its_onnx_file_or_is_refused(model, tmp_p
     (folder / "config.json").write_text(json.dumps(CONFIG | {"model_type": "mpnet"}))
     with pytest.raises(TextshoalError, match=r"architecture: mpnet.*an ONNX file"):
         encode(folder, ["bike"])
-    onnx.save(bert_graph(CONFIG, load_file(folder / "model.safetensors")), folder / "model.onnx")
+    weights = BertWeights(CONFIG, load_file(folder / "model.safetensors"))
+    onnx.save(bert_graph(weights), folder / "model.onnx")
 
     assert encode(folder, ["red bike"])[0] @ encode(model, ["red bike"])[0] > 0.999
 

@@ -1,19 +1,19 @@
 """The ONNX graph of a BERT, written straight from its safetensors weights, without torch."""
 
-from collections.abc import Mapping
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from onnx import ModelProto, NodeProto, TensorProto, helper, numpy_helper
+from onnx import ModelProto, NodeProto, TensorProto, ValueInfoProto, helper, numpy_helper
 
-from textshoal_core.errors import TextshoalError
+from textshoal_core.arrays import Floats
+from textshoal_core.features.bert.weights import ACTIVATIONS, BertWeights
 
 RUNTIME_DOMAIN = "com.microsoft"
 INPUTS = ("input_ids", "attention_mask", "token_type_ids")
 OUTPUT = "last_hidden_state"
 # Spark NLP brings its own, older ONNX Runtime.
 _IR_VERSION = 9
-_ACTIVATIONS = {"gelu": "BiasGelu", "gelu_new": "FastGelu", "gelu_pytorch_tanh": "FastGelu"}
 
 
 class GraphWriter:
@@ -34,96 +34,67 @@ class GraphWriter:
         self.nodes.append(helper.make_node(operator, inputs, [output], **attributes))
         return output
 
-
-def is_plain_bert(config: Mapping[str, Any]) -> bool:
-    return (
-        config.get("model_type") == "bert"
-        and config.get("position_embedding_type", "absolute") == "absolute"
-        and config.get("hidden_act", "gelu") in _ACTIVATIONS
-    )
+    def model(self, inputs: Sequence[ValueInfoProto], output: ValueInfoProto) -> ModelProto:
+        graph = helper.make_graph(self.nodes, self.prefix, inputs, [output], self.constants)
+        operator_sets = [helper.make_opsetid("", 17), helper.make_opsetid(RUNTIME_DOMAIN, 1)]
+        return helper.make_model(graph, opset_imports=operator_sets, ir_version=_IR_VERSION)
 
 
-def bert_graph(config: Mapping[str, Any], weights: Mapping[str, np.ndarray]) -> ModelProto:
+def bert_graph(weights: BertWeights) -> ModelProto:
     """A graph for texts of equal length. It ignores the mask, so a batch must hold no padding."""
-    bert = _BertWriter(config, weights)
+    bert = _BertWriter(weights)
     hidden = bert.embeddings()
-    for layer in range(config["num_hidden_layers"]):
+    for layer in weights.layers:
         hidden = bert.feed_forward(bert.attention(hidden, layer), layer)
     bert.node("Identity", hidden, output=OUTPUT)
     shape = ["texts", "tokens"]
-    graph = helper.make_graph(
-        bert.nodes,
-        "bert",
+    return bert.model(
         [helper.make_tensor_value_info(name, TensorProto.INT64, shape) for name in INPUTS],
-        [helper.make_tensor_value_info(OUTPUT, TensorProto.FLOAT, [*shape, config["hidden_size"]])],
-        bert.constants,
+        helper.make_tensor_value_info(OUTPUT, TensorProto.FLOAT, [*shape, weights.width]),
     )
-    operator_sets = [helper.make_opsetid("", 17), helper.make_opsetid(RUNTIME_DOMAIN, 1)]
-    return helper.make_model(graph, opset_imports=operator_sets, ir_version=_IR_VERSION)
 
 
 class _BertWriter(GraphWriter):
-    def __init__(self, config: Mapping[str, Any], weights: Mapping[str, np.ndarray]) -> None:
+    def __init__(self, weights: BertWeights) -> None:
         super().__init__("bert")
-        self.config = config
-        # Checkpoints with a task head prefix the encoder; the oldest say gamma and beta.
-        self.weights = {
-            name.removeprefix("bert.").replace(".gamma", ".weight").replace(".beta", ".bias"): value
-            for name, value in weights.items()
-        }
-
-    def weight(self, name: str) -> np.ndarray:
-        if name not in self.weights:
-            raise TextshoalError(f"The model's weights lack {name}, which every BERT has.")
-        return self.weights[name].astype(np.float32, copy=False)
+        self.weights = weights
 
     def embeddings(self) -> str:
-        words = self.constant(self.weight("embeddings.word_embeddings.weight"))
-        positions = self.constant(
-            self.weight("embeddings.position_embeddings.weight")
-            + self.weight("embeddings.token_type_embeddings.weight")[0]
-        )
+        words, positions = map(self.constant, (self.weights.words(), self.weights.positions()))
         length = self.node("Shape", "input_ids", start=1)
         used_positions = self.node("Slice", positions, self.constant([0]), length)
         summed = self.node("Add", self.node("Gather", words, "input_ids"), used_positions)
         return self.normalise(summed, "embeddings")
 
-    def attention(self, hidden: str, layer: int) -> str:
-        name = f"encoder.layer.{layer}.attention"
-        parts = [f"{name}.self.{part}" for part in ("query", "key", "value")]
-        biases = np.concatenate([self.weight(f"{part}.bias") for part in parts])
+    def attention(self, hidden: str, layer: str) -> str:
+        matrices, biases = zip(*self.weights.query_key_value(layer), strict=True)
         attended = self.node(
             "MultiHeadAttention",
-            *(self.product(hidden, part) for part in parts),
-            self.constant(biases),
+            *(self.product(hidden, matrix) for matrix in matrices),
+            self.constant(np.concatenate(biases)),
             domain=RUNTIME_DOMAIN,
-            num_heads=self.config["num_attention_heads"],
+            num_heads=self.weights.heads,
         )
-        return self.residual(attended, hidden, f"{name}.output")
+        return self.residual(attended, hidden, f"{layer}.attention.output")
 
-    def feed_forward(self, hidden: str, layer: int) -> str:
-        name = f"encoder.layer.{layer}"
+    def feed_forward(self, hidden: str, layer: str) -> str:
+        matrix, bias = self.weights.dense(f"{layer}.intermediate.dense")
         activated = self.node(
-            _ACTIVATIONS[self.config.get("hidden_act", "gelu")],
-            self.product(hidden, f"{name}.intermediate.dense"),
-            self.constant(self.weight(f"{name}.intermediate.dense.bias")),
+            ACTIVATIONS[self.weights.activation],
+            self.product(hidden, matrix),
+            self.constant(bias),
             domain=RUNTIME_DOMAIN,
         )
-        return self.residual(activated, hidden, f"{name}.output")
+        return self.residual(activated, hidden, f"{layer}.output")
 
     def residual(self, update: str, hidden: str, name: str) -> str:
-        bias = self.constant(self.weight(f"{name}.dense.bias"))
-        projected = self.node("Add", self.product(update, f"{name}.dense"), bias)
+        matrix, bias = self.weights.dense(f"{name}.dense")
+        projected = self.node("Add", self.product(update, matrix), self.constant(bias))
         return self.normalise(self.node("Add", projected, hidden), name)
 
-    def product(self, hidden: str, name: str) -> str:
-        return self.node("MatMul", hidden, self.constant(self.weight(f"{name}.weight").T))
+    def product(self, hidden: str, matrix: Floats) -> str:
+        return self.node("MatMul", hidden, self.constant(matrix))
 
     def normalise(self, hidden: str, name: str) -> str:
-        return self.node(
-            "LayerNormalization",
-            hidden,
-            self.constant(self.weight(f"{name}.LayerNorm.weight")),
-            self.constant(self.weight(f"{name}.LayerNorm.bias")),
-            epsilon=self.config.get("layer_norm_eps", 1e-12),
-        )
+        norm = map(self.constant, self.weights.norm(name))
+        return self.node("LayerNormalization", hidden, *norm, epsilon=self.weights.epsilon)

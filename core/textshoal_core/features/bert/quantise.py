@@ -7,7 +7,14 @@ would change with its neighbours. Here each token has its own scale.
 import numpy as np
 from onnx import ModelProto, helper, numpy_helper
 
+from textshoal_core.arrays import Floats, Ints
 from textshoal_core.features.bert.graph import RUNTIME_DOMAIN, GraphWriter
+
+
+def int8_columns(matrix: Floats) -> tuple[Ints, Floats]:
+    """The codes, and each column's step."""
+    steps = np.maximum(np.abs(matrix).max(axis=0), 1e-12) / np.float32(127)
+    return np.rint(matrix / steps).astype(np.int8), steps
 
 
 def quantise(model: ModelProto) -> None:
@@ -47,11 +54,11 @@ class _Int8Writer(GraphWriter):
         if activations not in self.quantised:
             self.quantised[activations] = self.quantise_tokens(activations)
         tokens, token_ranges = self.quantised[activations]
-        column_steps = np.maximum(np.abs(matrix).max(axis=0), 1e-12) / np.float32(127)
+        codes, column_steps = int8_columns(matrix)
         product = self.node(
             "MatMulIntegerToFloat",
             tokens,
-            self.constant(np.rint(matrix / column_steps).astype(np.int8)),
+            self.constant(codes),
             self.step,
             self.constant(column_steps),
             self.zero,

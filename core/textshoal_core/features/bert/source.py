@@ -6,9 +6,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from safetensors.numpy import load_file
+
 from textshoal_core.cache import cached_folder, fingerprint
 from textshoal_core.errors import TextshoalError
-from textshoal_core.features.bert.graph import is_plain_bert
+from textshoal_core.features.bert.weights import BertWeights, is_plain_bert
 from textshoal_core.features.pooling import Pooling
 
 ENGLISH_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
@@ -54,6 +56,10 @@ class ModelSource:
             f"A model needs either the BERT architecture with {_SAFETENSORS}, or an ONNX file "
             f"at {' or '.join(_ONNX_FILES)}."
         )
+
+    def plain_bert(self) -> BertWeights | None:
+        is_ours = self.weights.name == _SAFETENSORS
+        return BertWeights(self.config, load_file(self.weights)) if is_ours else None
 
     @property
     def window(self) -> int:

@@ -12,7 +12,7 @@ from sparknlp.base import DocumentAssembler, EmbeddingsFinisher
 from textshoal_core.cache import cached_folder, file_identity, fingerprint
 from textshoal_core.errors import TextshoalError
 from textshoal_core.features.bert.convert import describe, onnx_graph
-from textshoal_core.features.bert.encoder import GRAPH
+from textshoal_core.features.bert.session import GRAPH
 from textshoal_core.features.bert.source import ModelSource, find_model
 from textshoal_core.features.families import Features
 from textshoal_core.settings import FeatureSettings
