@@ -61,10 +61,10 @@ $(BIN)/uv:
 	@touch $@
 
 .venv/installed-dev: .venv/installed
-	$(BIN)/uv pip install --python .venv --constraint requirements.lock --editable '.[dev]'
+	$(BIN)/uv pip install --python .venv --compile-bytecode --constraint requirements.lock --editable '.[dev]'
 	@touch $@
 
 .venv-peers/installed: benchmarks/peers/requirements.txt | $(BIN)/uv
 	$(BIN)/uv venv --quiet --allow-existing --python .venv .venv-peers
-	$(BIN)/uv pip install --python .venv-peers --requirements $<
+	$(BIN)/uv pip install --python .venv-peers --compile-bytecode --requirements $<
 	@touch $@

@@ -18,7 +18,7 @@ from sklearn.metrics.pairwise import cosine_similarity
 
 from benchmarks.harness import print_table
 from benchmarks.quality_methods import Peers, load_documents, plain_kmeans, textshoal
-from textshoal_core.clustering.fit import fit_clustering
+from textshoal_core.clustering.fit import Fitter
 from textshoal_core.clustering.metrics import agreement
 from textshoal_core.naming.names import name_clusters
 from textshoal_core.naming.terms import terms
@@ -92,7 +92,7 @@ def print_outliers(data, seeds):
 def fit_and_name(documents):
     """As much as BERTopic's fit does: words, clusters, assignments and keywords."""
     inputs, tokeniser = documents.inputs(), Tokeniser()
-    fit = fit_clustering(*inputs, None, 0)
+    fit = Fitter(*inputs, 0).fit(None)
     nearest = fit.centres.assign(fit.feature_map.apply(*inputs)).nearest.tolist()
     counts = defaultdict(Counter)
     for cluster, text in zip(nearest, documents.texts, strict=True):

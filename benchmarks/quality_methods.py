@@ -13,7 +13,7 @@ from sklearn.cluster import KMeans
 
 from benchmarks.corpora import embeddings, load_corpus
 from textshoal_core.cache import cached_folder, fingerprint
-from textshoal_core.clustering.fit import fit_clustering
+from textshoal_core.clustering.fit import Fitter
 from textshoal_core.features.bert.source import ENGLISH_MODEL
 from textshoal_core.text.cleaning import clean
 from textshoal_core.text.words import Tokeniser
@@ -59,7 +59,7 @@ def load_documents(data, name):
 
 def textshoal(train, test, k, seed):
     """The verdicts on `test`, and the number of clusters."""
-    fit = fit_clustering(*train.inputs(), k, seed)
+    fit = Fitter(*train.inputs(), seed).fit(k)
     return fit.centres.assign(fit.feature_map.apply(*test.inputs())), len(fit.centres.ids)
 
 

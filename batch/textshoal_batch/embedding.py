@@ -97,7 +97,8 @@ def embed(store: Store, corpus: Corpus, recipe: Recipe, seed: int) -> Embedded:
     else:
         log.info("Embedding %s documents", f"{corpus.count:,}")
         (saved if len(running_jobs(store)) > 1 else store.root / "embeddings").delete()
-        rows = run_on_frame(corpus.frame, for_documents(stages), corpus.frame.columns + outputs)
+        keep = corpus.frame.columns + outputs
+        rows = run_on_frame(corpus.frame, for_documents(stages), keep, pack=True)
         with task_progress(spark, "Embedding", corpus.tasks):
             write_vectors(rows, saved)
     return Embedded(

@@ -9,16 +9,16 @@ import numpy as np
 import pyarrow as pa
 from pyspark.ml.clustering import KMeans
 from pyspark.ml.functions import array_to_vector
-from pyspark.sql import DataFrame, functions
+from pyspark.sql import DataFrame
 
 from textshoal_batch.embedding import Embedded, sample
-from textshoal_core.arrays import Floats, Ints, to_column, to_matrix
+from textshoal_core.arrays import VECTOR_TYPE, Floats, Ints, to_column, to_matrix
 from textshoal_core.clustering.centres import Centres
 from textshoal_core.clustering.feature_map import FeatureMap
-from textshoal_core.clustering.fit import SAMPLE_SIZE, Fit, calibrate, fit_clustering, settle
+from textshoal_core.clustering.fit import SAMPLE_SIZE, Fit, Fitter, calibrate, settle
 from textshoal_core.clustering.metrics import cluster_sums, silhouette, wssse
 from textshoal_core.errors import TextshoalError
-from textshoal_core.runtime.frames import collect
+from textshoal_core.runtime.frames import collect, map_batches
 from textshoal_core.settings import FitSettings
 from textshoal_core.text.words import Tokeniser
 
@@ -34,6 +34,7 @@ class FittingSample:
     numbers: Floats
     tokeniser: Tokeniser
     unit_length: bool
+    seed: int
 
     @classmethod
     def of(cls, embedded: Embedded, number_count: int, seed: int) -> "FittingSample":
@@ -54,7 +55,9 @@ class FittingSample:
         if not usable.all():
             log.info("%.1f%% of the documents have no usable features", 100 * (1 - usable.mean()))
         tokeniser, unit_length = Tokeniser(embedded.user_dict), embedded.features.unit_length
-        return cls(rows.filter(usable), embeddings[usable], numbers[usable], tokeniser, unit_length)
+        return cls(
+            rows.filter(usable), embeddings[usable], numbers[usable], tokeniser, unit_length, seed
+        )
 
     @cached_property
     def texts(self) -> list[str]:
@@ -73,20 +76,30 @@ class FittingSample:
         words = self.words if feature_map.uses_words else [[]] * self.rows.num_rows
         return feature_map.apply(self.embeddings, words, self.numbers)
 
-    def fit(self, k: int | None, seed: int, earlier: Ints | None = None) -> Fit:
+    @cached_property
+    def _fitter(self) -> Fitter:
+        return Fitter(self.embeddings, self.words, self.numbers, self.seed)
+
+    def fit(self, k: int | None, earlier: Ints | None = None) -> Fit:
         if k and k > self.rows.num_rows:
             raise TextshoalError(
                 f"Cannot make {k} clusters from {self.rows.num_rows} documents. Lower --k."
             )
-        return fit_clustering(self.embeddings, self.words, self.numbers, k, seed, earlier)
+        return self._fitter.fit(k, earlier)
 
 
 def spark_kmeans(featured: DataFrame, held: Floats, k: int, settings: FitSettings) -> Centres:
     """Spark's plain KMeans on the whole corpus. The `held` features set the outlier radii."""
-    usable = featured.where(functions.exists("features", lambda value: value != 0))
-    vectors = usable.select(array_to_vector(usable["features"]).alias("features"))
     if k == 1:
         return calibrate(held.mean(axis=0, keepdims=True), held, False)
+    width = held.shape[1]
+
+    def usable(batch: pa.RecordBatch) -> pa.RecordBatch:
+        features = to_matrix(batch["features"], width)
+        return pa.record_batch({"features": to_column(features[features.any(axis=1)])})
+
+    rows = map_batches(featured.select("features"), usable, pa.schema({"features": VECTOR_TYPE}))
+    vectors = rows.select(array_to_vector(rows["features"]).alias("features"))
     model = KMeans(k=k, maxIter=settings.kmeans_iterations, seed=settings.seed).fit(vectors)
     return calibrate(np.array(model.clusterCenters(), dtype=np.float32), held, False)
 

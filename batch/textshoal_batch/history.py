@@ -52,7 +52,7 @@ def stage_reassignments(spark: SparkSession, store: Store, model: Model, staging
     documents = stored_documents(spark, store, model.card.columns)
     documents, _ = spread(documents, documents.count())
     keep = ["_doc_id", *columns.RECORD.names, "features"]
-    rows = run_on_frame(documents, model.feature_stages, keep).selectExpr(
+    rows = run_on_frame(documents, model.feature_stages, keep, pack=True).selectExpr(
         "_doc_id AS doc_id", *columns.RECORD.names, "'model' AS reason", "features"
     )
     write_vectors(rows, staging / "reassignments")

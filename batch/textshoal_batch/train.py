@@ -20,7 +20,7 @@ from textshoal_core.clustering.fit import SAMPLE_SIZE
 from textshoal_core.location import Location
 from textshoal_core.model import Model
 from textshoal_core.recipe import Recipe
-from textshoal_core.runtime.frames import write_vectors
+from textshoal_core.runtime.frames import start_python_workers, write_vectors
 from textshoal_core.settings import SparkSettings, TrainSettings
 from textshoal_core.stages import ClusterAssigner, FeatureAssembler
 from textshoal_core.stages.chain import run_on_frame
@@ -72,6 +72,7 @@ class Training:
         with store_session(
             store, self.spark_settings, recipe.needs(inputs, self.settings)
         ) as spark:
+            start_python_workers(spark)
             with Lease.for_job(store), read(spark) as documents:
                 try:
                     trained = self._on_documents(documents)
@@ -88,7 +89,8 @@ class Training:
         version, staging = store.reserve_version(), store.new_staging()
         with _removed_on_failure(staging, store.model(version)), TemporaryDirectory() as scratch:
             model, state = self._fit(embedded, version, staging, Path(scratch))
-            model.save(store.model(version), state if store.keeps_text else without_text(state))
+            kept = state if store.keeps_text else without_text(state)
+            model.save(documents.sparkSession, store.model(version), kept)
             for table, rows in embedded.features.tables(embedded.frame).items():
                 versioned = rows.withColumn("model_version", functions.lit(version).cast("long"))
                 versioned.write.parquet((staging / table).for_spark)
@@ -112,7 +114,7 @@ class Training:
             settings.clusterer == "spark-kmeans",
         )
         earlier = earlier_clusters(self.store, self.recipe, embedded, sample)
-        fit = None if plain and k else sample.fit(k, settings.seed, earlier)
+        fit = None if plain and k else sample.fit(k, earlier)
         feature_map = fit.feature_map if fit and not plain else sample.plain_map
         assembler = FeatureAssembler.of(feature_map, embedded.user_dict, scratch)
         featured = self._stage_features(embedded, assembler, version, staging)
@@ -147,7 +149,7 @@ class Training:
         keep = [
             name for name in embedded.frame.columns if name not in ("embedding", "scaled_numbers")
         ]
-        rows = run_on_frame(embedded.frame, [assembler], [*keep, "features"]).selectExpr(
+        rows = run_on_frame(embedded.frame, [assembler], [*keep, "features"], pack=True).selectExpr(
             "_doc_id AS doc_id",
             "_text AS text" if self.store.keeps_text else "string(NULL) AS text",
             f"{version}L AS model_version",
@@ -160,7 +162,9 @@ class Training:
             "features",
         )
         write_vectors(rows, staging / "training_assignments")
-        return rows.sparkSession.read.parquet((staging / "training_assignments").for_spark)
+        return rows.sparkSession.read.schema(rows.schema).parquet(
+            (staging / "training_assignments").for_spark
+        )
 
 
 @contextmanager

@@ -2,23 +2,30 @@
 
 import json
 import logging
+import os
 import time
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import numpy as np
 import pyarrow as pa
 from pyspark.sql import SparkSession, functions
+from scipy.sparse import vstack
 
 from textshoal_batch.corpus import read_corpus
 from textshoal_batch.embedding import Corpus, embed, sample
 from textshoal_batch.fitting import FittingSample, geometry, spark_kmeans
 from textshoal_batch.sweep import Point, Sweep
 from textshoal_core.cache import fingerprint
+from textshoal_core.clustering.fit import SAMPLE_SIZE
 from textshoal_core.errors import TextshoalError
-from textshoal_core.features.lda.fitting import counted, fit_topics
+from textshoal_core.features.lda.fitting import counted
+from textshoal_core.features.lda.trial import trial_topics
 from textshoal_core.progress import progress
 from textshoal_core.recipe import Recipe
 from textshoal_core.runtime.frames import distribute
@@ -31,9 +38,10 @@ from textshoal_core.store.columns import SWEEPS
 from textshoal_core.store.layout import Store
 from textshoal_core.store.requests import job_session, submit
 from textshoal_core.store.writer import as_time
+from textshoal_core.text.counting import count_words
 
 _USUAL_KS = tuple(range(2, 21, 2))
-_HELD_OUT_SCORED = 5000
+_MOST_WORDS = 2000
 
 log = logging.getLogger(__name__)
 
@@ -67,27 +75,27 @@ class Tuning:
             raise TextshoalError(f"{corpus.count} documents are too few for {folds} folds.")
         texts = corpus.texts(self.recipe, seed)
         with counted(texts, features) as words:
-            fold_of = functions.pmod(
-                functions.hash("_row", functions.lit(seed)), functions.lit(folds)
-            )
+            openings = functions.slice("words", 1, _MOST_WORDS).alias("words")
+            drawn = sample(words.frame.select("_row", openings), corpus.count, SAMPLE_SIZE, seed)
+        vocabulary = words.vocabulary
+        columns = {word: column for column, word in enumerate(vocabulary)}
+        parts = (part["words"].to_pylist() for part in drawn.to_batches(1000))
+        counts = vstack([count_words(part, columns) for part in parts], format="csr")
 
-            def measure(point: Point) -> dict[str, float]:
-                held_out = words.frame.where(fold_of == point["fold"]).select("_row", "words")
-                scored = sample(held_out, words.documents // folds, _HELD_OUT_SCORED, seed)
-                rest = replace(words, frame=words.frame.where(fold_of != point["fold"]))
-                topics, _ = fit_topics(
-                    rest, features.model_copy(update={"topics": point["value"]}), seed
-                )
-                counts = topics.count(scored["words"].to_pylist())
-                return {"perplexity": topics.completion_perplexity(counts, seed)}
+        def measure(point: Point) -> dict[str, float]:
+            held_out = np.arange(counts.shape[0]) % folds == point["fold"]
+            trial = features.model_copy(update={"topics": point["value"]})
+            topics = trial_topics(vocabulary, counts[~held_out], trial, seed)
+            return {"perplexity": topics.completion_perplexity(counts[held_out], seed)}
 
-            points = [
-                {"parameter": "topics", "value": topics, "fold": fold}
-                for topics in self.settings.topics
-                for fold in range(folds)
-            ]
-            recipe = (features.lda_recipe, features.lda_iterations, texts.user_dict)
-            return self._measured(points, measure, fingerprint(corpus.key, folds, seed, *recipe))
+        points = [
+            {"parameter": "topics", "value": topics, "fold": fold}
+            for topics in self.settings.topics
+            for fold in range(folds)
+        ]
+        recipe = (features.lda_recipe, features.lda_iterations, texts.user_dict)
+        key = fingerprint(corpus.key, folds, seed, *recipe)
+        return self._measured(points, measure, key, threads=os.cpu_count() or 1)
 
     def _ks(self, corpus: Corpus, recipe: Recipe, ks: Sequence[int]) -> list[Point]:
         """Each k learns its own map, so all are measured in the plain space that they share."""
@@ -107,7 +115,7 @@ class Tuning:
                         plain
                     )
                 else:
-                    fit = fitting.fit(point["value"], settings.seed)
+                    fit = fitting.fit(point["value"])
                     verdicts = fit.centres.assign(fitting.features(fit.feature_map))
                 return geometry(plain, verdicts.nearest)
 
@@ -117,21 +125,29 @@ class Tuning:
             return self._measured([{"parameter": "k", "value": k} for k in ks], measure, key)
 
     def _measured(
-        self, points: list[Point], measure: Callable[[Point], dict[str, float]], key: str
+        self,
+        points: list[Point],
+        measure: Callable[[Point], dict[str, float]],
+        key: str,
+        threads: int = 1,
     ) -> list[Point]:
         """Each result is saved as it comes, so an interrupted run resumes."""
         files = [self.store.root / "tuning" / key / fingerprint(point) for point in points]
         if done := sum(file.exists() for file in files):
             log.info("Resuming: %s of %s fits are done already", done, len(files))
-        with progress(f"Trying {points[0]['parameter']}", len(points)) as advance:
-            for point, file in zip(points, files, strict=True):
-                if not file.exists():
-                    file.write(json.dumps(point | measure(point)).encode())
-                    done += 1
-                    log.info(
-                        "Fit %s of %s: %s=%s", done, len(points), point["parameter"], point["value"]
-                    )
-                advance(done)
+        waiting = [pair for pair in zip(points, files, strict=True) if not pair[1].exists()]
+        with (
+            progress(f"Trying {points[0]['parameter']}", len(points)) as advance,
+            ThreadPoolExecutor(threads) as pool,
+            # Closing it drops the fits that have not begun, so Ctrl-C does not wait for them.
+            closing(pool.map(measure, (point for point, _ in waiting))) as results,  # type: ignore[type-var]
+        ):
+            for (point, file), result in zip(waiting, results, strict=True):
+                file.write(json.dumps(point | result).encode())
+                advance(done := done + 1)
+                log.info(
+                    "Fit %s of %s: %s=%s", done, len(points), point["parameter"], point["value"]
+                )
         return [json.loads(file.read()) for file in files]
 
     def _publish(self, spark: SparkSession, sweep: Sweep) -> None:

@@ -24,10 +24,21 @@ def to_column(matrix: Floats) -> pa.Array:
     return pa.ListArray.from_arrays(offsets, matrix.astype(np.float32, copy=False).ravel())
 
 
+def packed(vectors: pa.Array) -> pa.Array:
+    """Each vector as bytes, which Spark copies whole. An array it copies number by number."""
+    offsets = pa.py_buffer(vectors.offsets.to_numpy() * np.int32(4))
+    numbers = pa.py_buffer(vectors.values.to_numpy())
+    return pa.Array.from_buffers(pa.binary(), len(vectors), [None, offsets, numbers])
+
+
 def to_matrix(column: pa.Array | pa.ChunkedArray, width: int) -> Floats:
-    """The rows of a list column. A null or empty list becomes a zero row."""
+    """The rows of a list column or a packed one. A null or empty one becomes a zero row."""
     if isinstance(column, pa.ChunkedArray):
         column = column.combine_chunks()
+    if pa.types.is_binary(column.type):
+        none = bytes(4 * width)
+        rows = bytearray().join(row or none for row in column.to_pylist())
+        return np.frombuffer(rows, dtype=np.float32).reshape(-1, width)
     column = column.cast(VECTOR_TYPE)
     present = column.value_lengths().fill_null(0).to_numpy() > 0
     matrix = np.zeros((len(column), width), dtype=np.float32)

@@ -3,12 +3,13 @@
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 from pyspark.ml import PipelineModel, Transformer
+from pyspark.ml.pipeline import PipelineSharedReadWrite
 from pyspark.sql import SparkSession
 
 from textshoal_core import stages
@@ -17,6 +18,7 @@ from textshoal_core.clustering.centres import Centres
 from textshoal_core.location import Location
 from textshoal_core.runtime.frames import collect, distribute
 from textshoal_core.stages import FeatureAssembler
+from textshoal_core.stages.base import save_metadata
 from textshoal_core.stages.chain import run_on_batch, run_on_frame
 from textshoal_core.state.format import dump_state, load_state
 from textshoal_core.state.learned import LearnedState
@@ -43,8 +45,15 @@ class Model:
             return cls(card, PipelineModel.load(folder.for_spark).stages)
         return cls(card, [_load_stage(each) for each in _stage_folders(folder)])
 
-    def save(self, folder: Location, state: LearnedState) -> None:
-        PipelineModel(list(self.stages)).save(folder.for_spark)
+    def save(self, spark: SparkSession, folder: Location, state: LearnedState) -> None:
+        """As PipelineModel.save lays it out."""
+        parameters = {"stageUids": [stage.uid for stage in self.stages], "language": "Python"}
+        save_metadata(PipelineModel(list(self.stages)), spark.sparkContext, folder, parameters)
+        place = partial(
+            PipelineSharedReadWrite.getStagePath, stagesDir=(folder / "stages").for_spark
+        )
+        for index, stage in enumerate(self.stages):
+            stage.write().save(place(stage.uid, index, len(self.stages)))
         save_state(folder, state)
         self.card.write(folder)
 

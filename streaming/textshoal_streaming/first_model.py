@@ -71,7 +71,7 @@ class FirstModel:
             feature_map = FeatureMap.identity(features.width, 0)
             assembler = FeatureAssembler.of(feature_map, texts.user_dict, Path(scratch))
             stages = [recipe.cleaner, *features.stages, assembler, ClusterAssigner(state.centres)]
-            Model(card, stages).save(store.model(version), state)
+            Model(card, stages).save(writer.spark, store.model(version), state)
         entry = writer.entry.following()
         activated, events, _ = Activate(version=version, is_new=True).apply(writer, entry)
         writer.commit(entry, activated, events)

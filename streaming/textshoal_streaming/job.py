@@ -13,6 +13,7 @@ from textshoal_core.errors import TextshoalError
 from textshoal_core.reading.choice import chosen_columns, columns_for_model
 from textshoal_core.reading.columns import Columns
 from textshoal_core.recipe import Recipe
+from textshoal_core.runtime.frames import start_python_workers
 from textshoal_core.settings import ColumnSettings, FeatureSettings, SparkSettings, StreamSettings
 from textshoal_core.store import journal
 from textshoal_core.store.cards import ModelCard
@@ -68,6 +69,7 @@ class StreamJob:
             monitor.watching(),
             store_session(store, self.spark, recipe.needs()) as spark,
         ):
+            start_python_workers(spark)
             store.set_text_policy(settings)
             writer = Writer(spark, store, lease)
             service = Service(writer, settings, self.columns, first_model, monitor, stop)

@@ -15,6 +15,7 @@ import pyarrow as pa
 from pyarrow.compute import field
 from pyspark.sql import DataFrame
 from pyspark.sql.functions import expr
+from threadpoolctl import ThreadpoolController
 
 from textshoal_core.arrays import to_matrix
 from textshoal_core.erasure.tombstones import note_tombstones
@@ -79,7 +80,7 @@ class MicroBatch:
         stages, keep = [reading, *self.model.feature_stages], [*_PARSED, "features"]
         if self.columns.text:
             stages, keep = [*stages, TextOpening()], [*keep, "clean_text"]
-        return run_on_frame(records, stages, keep)
+        return run_on_frame(records, stages, keep, pack=True)
 
     def commit(
         self, embedded: DataFrame, end: Mapping[str, Position], once_read: Callable[[], None]
@@ -114,7 +115,13 @@ class MicroBatch:
         if self.settings.frozen or not accepted.num_rows:
             return Lesson(state, [], [])
         batch = observations(accepted, width, numeric)
-        return learn(state, batch, self._learner_settings, tokeniser, time.time())
+        # The products are small, and idle BLAS threads would spin while Spark writes.
+        with self._thread_pools.limit(limits=1):
+            return learn(state, batch, self._learner_settings, tokeniser, time.time())
+
+    @cached_property
+    def _thread_pools(self) -> ThreadpoolController:
+        return ThreadpoolController()
 
     @cached_property
     def _learner_settings(self) -> LearnerSettings:

@@ -196,7 +196,8 @@ class Service:
         if not (size := offsets_between(self.monitor.positions, end)):
             return
         cores = records.sparkSession.sparkContext.defaultParallelism
-        records = records.repartition(cores) if size >= _SHUFFLE_FROM else records.coalesce(cores)
+        is_large = size >= _SHUFFLE_FROM
+        records = records.repartition(cores, "offset") if is_large else records.coalesce(cores)
         batch = self._active_batch(records)
         embedded = batch.embed(records).persist()
         try:

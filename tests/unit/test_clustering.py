@@ -13,7 +13,7 @@ from textshoal_core.arrays import unit_rows
 from textshoal_core.clustering.centres import NO_CLUSTER, Centres
 from textshoal_core.clustering.continuity import familiar_or_fresh
 from textshoal_core.clustering.feature_map import FeatureMap
-from textshoal_core.clustering.fit import calibrate, fit_clustering, settle
+from textshoal_core.clustering.fit import Fitter, calibrate, settle
 from textshoal_core.clustering.hierarchy import Hierarchy
 from textshoal_core.clustering.neighbours import nearest_neighbours
 from textshoal_core.clustering.terms import Vocabulary
@@ -37,12 +37,12 @@ def verdicts(fit, inputs):
 
 @cache
 def fit_with_words():
-    return fit_clustering(*corpus(range(5), 600, noise=1.8)[0], 5, 0)
+    return Fitter(*corpus(range(5), 600, noise=1.8)[0], 0).fit(5)
 
 
 @pytest.mark.parametrize(("topics", "size"), [(3, 90), (8, 400), (120, 2400)])
 def test_auto_finds_the_number_of_topics(topics, size):
-    fit = fit_clustering(*corpus(range(topics), size)[0], None, 0)
+    fit = Fitter(*corpus(range(topics), size)[0], 0).fit(None)
     new, labels = corpus(range(topics), size, seed=1)
     assert len(fit.centres.ids) == pytest.approx(topics, rel=0.05)
     assert adjusted_rand_score(labels, verdicts(fit, new).nearest) > 0.95
@@ -52,9 +52,9 @@ def test_auto_finds_the_number_of_topics(topics, size):
 def test_asking_for_the_chosen_k_gives_the_same_model_on_any_number_of_threads():
     inputs, _ = corpus(range(6), 500)
     with threadpool_limits(1):
-        first = fit_clustering(*inputs, None, 7)
+        first = Fitter(*inputs, 7).fit(None)
     with threadpool_limits(4):
-        second = fit_clustering(*inputs, len(first.centres.ids), 7)
+        second = Fitter(*inputs, 7).fit(len(first.centres.ids))
     assert np.array_equal(first.centres.vectors, second.centres.vectors)
     assert np.array_equal(first.centres.radii, second.centres.radii)
 
@@ -67,7 +67,7 @@ def test_words_settle_what_the_embedding_leaves_open():
 
 
 def test_few_ordinary_documents_are_outliers_and_those_of_a_new_topic_are():
-    fit = fit_clustering(*corpus(range(6), 900)[0], 6, 0)
+    fit = Fitter(*corpus(range(6), 900)[0], 0).fit(6)
     assert 0.005 < verdicts(fit, corpus(range(6), 3000, seed=1)[0]).is_outlier.mean() <= 0.05
     strangers = verdicts(fit, corpus([50, 51], 200, seed=1)[0])
     assert strangers.is_outlier.mean() > 0.95
@@ -116,7 +116,7 @@ def test_a_long_tailed_number_does_not_swamp_the_text():
     (embeddings, words, numbers), labels = corpus(range(4), 400, numbers=1)
     prices = np.exp(2 * numbers)
     inputs = embeddings, words, (prices - prices.mean()) / prices.std()
-    fit = fit_clustering(*inputs, 4, 0)
+    fit = Fitter(*inputs, 0).fit(4)
     assert not fit.centres.spherical
     assert adjusted_rand_score(labels, verdicts(fit, inputs).nearest) > 0.95
 
@@ -126,7 +126,7 @@ def test_numbers_alone_are_clustered_and_a_row_at_the_mean_has_a_cluster():
     numbers = labels[:, None] - 1 + np.random.default_rng(0).normal(0, 0.05, (150, 2))
     numbers[1] = 0
     inputs = np.zeros((150, 0)), [[]] * 150, numbers
-    fit = fit_clustering(*inputs, None, 0)
+    fit = Fitter(*inputs, 0).fit(None)
     assert adjusted_rand_score(labels, verdicts(fit, inputs).nearest) == 1
 
 
@@ -134,7 +134,7 @@ def test_one_odd_text_repeated_500_times_is_one_cluster_and_takes_no_topic_away(
     (embeddings, words, numbers), labels = corpus([*range(5)] * 40 + [50], 201)
     rows = [*range(200), *[200] * 500]
     inputs = embeddings[rows], [words[row] for row in rows], numbers[rows]
-    fit = fit_clustering(*inputs, None, 0)
+    fit = Fitter(*inputs, 0).fit(None)
     assert adjusted_rand_score(labels[rows], verdicts(fit, inputs).nearest) == 1
 
 
@@ -151,7 +151,7 @@ def test_any_small_corpus_gives_a_sound_model(distinct, copies, k, shape, has_wo
     (embeddings, words, numbers), _ = corpus(range(3), distinct, width=shape[0], numbers=shape[1])
     rows = [*range(distinct)] * copies + [0] * flood
     inputs = embeddings[rows], [words[row] if has_words else [] for row in rows], numbers[rows]
-    fit = fit_clustering(*inputs, k, -1)
+    fit = Fitter(*inputs, -1).fit(k)
     count = len(fit.centres.ids)
     assert count == min(k or count, distinct)
     assert fit.centres.ids.tolist() == list(range(count))
@@ -172,7 +172,7 @@ def test_any_small_corpus_gives_a_sound_model(distinct, copies, k, shape, has_wo
 )
 def test_an_impossible_fit_is_refused(size, k, message):
     with pytest.raises(TextshoalError, match=message):
-        fit_clustering(*corpus(range(3), size)[0], k, 0)
+        Fitter(*corpus(range(3), size)[0], 0).fit(k)
 
 
 def test_settling_moves_centres_to_their_means_and_leaves_an_empty_one():
@@ -211,7 +211,7 @@ def test_a_flood_of_near_copies_is_one_cluster_and_the_rest_keep_theirs():
     (topical, words, _), labels = corpus(range(6), 600, noise=0.9)
     (flood, _, _), flood_labels = corpus([50], 900, noise=0.05)
     inputs = np.vstack([topical, flood]), words + [["alert"]] * 900, np.zeros((1500, 0))
-    nearest = verdicts(fit_clustering(*inputs, None, 0), inputs).nearest
+    nearest = verdicts(Fitter(*inputs, 0).fit(None), inputs).nearest
     assert adjusted_rand_score([*labels, *flood_labels], nearest) > 0.97
 
 

@@ -1,8 +1,12 @@
 import numpy as np
 import pyarrow as pa
 import pytest
+from hypothesis import given, settings, strategies
+from scipy.special import digamma
 
+from textshoal_core.arrays import packed, to_column, to_matrix
 from textshoal_core.errors import TextshoalError
+from textshoal_core.features.lda.inference import exp_digamma
 from textshoal_core.features.lda.topics import Topics
 from textshoal_core.stages import NumberScaler
 
@@ -25,6 +29,27 @@ def test_perplexity_is_the_number_of_words_that_the_topics_leave_open():
 
     assert TOPICS.completion_perplexity(documents, seed=0) == pytest.approx(2, abs=0.05)
     assert flat.completion_perplexity(documents, seed=0) == pytest.approx(4)
+
+
+def test_the_compiled_digamma_is_scipys():
+    values = np.geomspace(0.01, 1e6, 200)[None]
+
+    assert np.allclose(exp_digamma(values), np.exp(digamma(values)), rtol=1e-5, atol=0)
+
+
+@settings(derandomize=True)
+@given(strategies.lists(strategies.lists(strategies.sampled_from([*VOCABULARY, "other"]))))
+def test_counts_are_those_of_the_known_words(documents):
+    expected = [[words.count(word) for word in VOCABULARY] for words in documents]
+
+    assert TOPICS.count(documents).toarray().tolist() == expected
+
+
+def test_packed_vectors_come_back_whole():
+    matrix = np.random.default_rng(0).normal(size=(5, 3)).astype(np.float32)
+
+    assert np.array_equal(to_matrix(packed(to_column(matrix)[2:]), 3), matrix[2:])
+    assert not to_matrix(pa.array([None], pa.binary()), 3).any()
 
 
 def test_numbers_are_cast_filled_and_scaled_and_junk_is_named():

@@ -8,6 +8,7 @@ import numpy as np
 from textshoal_core.arrays import Floats, Ints
 from textshoal_core.clustering.hierarchy import Hierarchy
 from textshoal_core.clustering.metrics import silhouette
+from textshoal_core.clustering.threads import in_parallel
 
 _FEWEST_DOCUMENTS_A_CLUSTER = 3
 _CLOSE_NEIGHBOURS = 5
@@ -33,12 +34,15 @@ def choose_k(hierarchy: Hierarchy, neighbours: Ints) -> Choice:
     merits: dict[int, float] = {}
     cohesions: dict[int, float] = {}
 
+    def judge(k: int) -> tuple[float, float]:
+        labels = hierarchy.cut(k, steps=2)
+        return _compactness(hierarchy.rows, labels), _cohesion(neighbours, labels)
+
     def best_of(low: float, high: float, count: int) -> int:
         ladder = np.geomspace(max(low, 2), min(high, most), count).round().astype(int).tolist()
-        for k in sorted(set(ladder) - merits.keys()):
-            labels = hierarchy.cut(k, steps=2)
-            cohesions[k] = _cohesion(neighbours, labels)
-            merits[k] = _compactness(hierarchy.rows, labels) * max(cohesions[k], 0)
+        rungs = sorted(set(ladder) - merits.keys())
+        for k, (compactness, cohesion) in zip(rungs, in_parallel(judge, rungs), strict=True):
+            merits[k], cohesions[k] = compactness * max(cohesion, 0), cohesion
         return max((k for k in merits if ladder[0] <= k <= ladder[-1]), key=merits.__getitem__)
 
     rough = best_of(2, most, 2 + int(np.log(most / 2) / np.log(_RUNG)))

@@ -11,6 +11,7 @@ from textshoal_core.clustering.feature_map import join
 from textshoal_core.clustering.metrics import cluster_means
 from textshoal_core.clustering.radii import fit_radii, nearest_centres
 from textshoal_core.clustering.sample import Sample
+from textshoal_core.clustering.threads import in_parallel
 
 _FOLDS = 3
 _WORD_WEIGHTS = (0.0, 0.25, 0.35, 0.5, 0.7, 1.0)
@@ -34,13 +35,14 @@ class CrossFit:
 
     @classmethod
     def learned(cls, sample: Sample, labels: Ints, seed: int) -> "CrossFit":
-        folds = []
-        for kept, held_out in _splits(len(sample), seed):
+        def fold(split: tuple[Ints, Ints]) -> Fold:
+            kept, held_out = split
             whitening = fit_whitening(sample.embeddings[kept], labels[kept])
             term_votes = fit_term_votes(sample.terms[kept], labels[kept], labels.max() + 1)
             votes = sample.terms.times(term_votes)
-            folds.append(Fold(kept, held_out, whitening.apply(sample.embeddings), votes))
-        return cls(sample, labels, folds)
+            return Fold(kept, held_out, whitening.apply(sample.embeddings), votes)
+
+        return cls(sample, labels, in_parallel(fold, _splits(len(sample), seed)))
 
     @classmethod
     def plain(cls, sample: Sample, labels: Ints, seed: int) -> "CrossFit":

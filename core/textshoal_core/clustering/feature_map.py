@@ -7,7 +7,8 @@ from pathlib import Path
 import numpy as np
 
 from textshoal_core.arrays import Floats, unit_rows
-from textshoal_core.clustering.terms import Vocabulary, Words
+from textshoal_core.clustering.terms import Vocabulary
+from textshoal_core.text.counting import Words
 
 # Together, the numeric columns vary about half as much as the text does between clusters.
 _NUMBERS_WEIGHT = 0.4

@@ -1,9 +1,9 @@
 """Fit the feature map and the centres to a bounded sample. docs/clustering.md has the method."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from textshoal_core.arrays import Floats, Ints, unit_rows
 from textshoal_core.clustering.centres import Centres
@@ -18,10 +18,12 @@ from textshoal_core.clustering.metrics import wssse
 from textshoal_core.clustering.neighbours import nearest_neighbours
 from textshoal_core.clustering.radii import calibrate
 from textshoal_core.clustering.sample import Sample
-from textshoal_core.clustering.terms import Vocabulary, Words
+from textshoal_core.clustering.terms import Vocabulary
+from textshoal_core.clustering.threads import in_parallel, repeatably
 from textshoal_core.errors import TextshoalError
+from textshoal_core.text.counting import Words
 
-__all__ = ["SAMPLE_SIZE", "Fit", "calibrate", "fit_clustering", "settle"]
+__all__ = ["SAMPLE_SIZE", "Fit", "Fitter", "calibrate", "settle"]
 
 SAMPLE_SIZE = 20_000
 LARGEST_K = 1_000
@@ -47,30 +49,64 @@ class Fit:
     finer_k: int | None = None
 
 
-def fit_clustering(
-    embeddings: Floats,
-    words: Words,
-    numbers: Floats,
-    k: int | None,
-    seed: int,
-    earlier: Ints | None = None,
-) -> Fit:
-    """`k` of None chooses it. Fewer distinct documents than `k` give fewer clusters.
+class Fitter:
+    """Keeps what does not depend on k, so that a sweep pays for it once."""
 
-    `earlier` gives each document's cluster under the model that this one replaces.
-    """
-    _check(len(embeddings), k)
-    seed %= 2**32
-    # One thread, because the order of a sum must not depend on the machine's cores.
-    with threadpool_limits(1):
-        sample = Sample.of(embeddings, words, numbers)
+    def __init__(self, embeddings: Floats, words: Words, numbers: Floats, seed: int) -> None:
+        if not len(embeddings):
+            raise TextshoalError(
+                "Found 0 documents with usable features; expected at least 1. "
+                "Check the text column."
+            )
+        self._sample, self._seed = Sample.of(embeddings, words, numbers), seed % 2**32
+        self._identity = FeatureMap.identity(embeddings.shape[1], numbers.shape[1])
+
+    def fit(self, k: int | None, earlier: Ints | None = None) -> Fit:
+        """`k` of None chooses it. Fewer distinct documents than `k` give fewer clusters.
+
+        `earlier` gives each document's cluster under the model that this one replaces.
+        """
+        if k is not None and not 1 <= k <= LARGEST_K:
+            raise TextshoalError(
+                f"k is {k}; expected 1 to {LARGEST_K}. Use --k auto, "
+                "or --clusterer spark-kmeans for more clusters."
+            )
+        sample, identity, seed = self._sample, self._identity, self._seed
         k = k and min(k, sample.distinct)
-        identity = FeatureMap.identity(embeddings.shape[1], numbers.shape[1])
         enough = max(_FEWEST_TO_LEARN_FROM, _FEWEST_A_CLUSTER_TO_LEARN_FROM * (k or 0))
-        if sample.distinct < enough or k == 1 or not identity.embedding_width:
-            return _fit_plain(sample, identity, k, seed)
-        earlier = None if earlier is None else renumber(earlier[sample.rows])
-        return _fit_learned(sample, identity, *_partition(sample, k, seed, earlier), seed)
+        with repeatably():
+            if sample.distinct < enough or k == 1 or not identity.embedding_width:
+                return _fit_plain(sample, identity, k, seed)
+            earlier = None if earlier is None else renumber(earlier[sample.rows])
+            return _fit_learned(sample, identity, *self._partition(k, earlier), seed)
+
+    @cached_property
+    def _meaning(self) -> Floats:
+        return meaning_axes(self._sample.embeddings)
+
+    @cached_property
+    def _pilot(self) -> Neighbourhood:
+        wording = _PILOT_WORD_WEIGHT * word_axes(self._sample.terms, self._seed)
+        return Neighbourhood.build(self._meaning, wording, self._sample.numbers, self._seed)
+
+    def _partition(self, k: int | None, earlier: Ints | None) -> tuple[Ints, Choice]:
+        """A pilot clustering shows which words matter, and how much. The second graph uses them."""
+        sample, seed = self._sample, self._seed
+        hierarchy = _hierarchy(self._pilot.smoothed, k, seed)
+        choice = Choice(k) if k else choose_k(hierarchy, self._pilot.neighbours)
+        cross_fit = CrossFit.learned(sample, hierarchy.cut(choice.k, _LLOYD_STEPS), seed)
+        wording = _GRAPH_WORD_GAIN * cross_fit.word_weight() * cross_fit.held_out_votes()
+        final = Neighbourhood.build(self._meaning, wording, sample.numbers, seed, _FINAL_REACH)
+
+        def cut(start: int) -> Ints:
+            tree = _hierarchy(final.smoothed, k, (seed + start) % 2**32)
+            return tree.cut(choice.k, _LLOYD_STEPS)
+
+        cuts = in_parallel(cut, range(_STARTS))
+        fresh = min(cuts, key=lambda labels: wssse(final.smoothed, labels))
+        if earlier is None or (k and k != earlier.max() + 1):
+            return fresh, choice
+        return familiar_or_fresh(final.smoothed, earlier, fresh), choice
 
 
 def settle(centres: Centres, sums: Floats, counts: Ints) -> Centres:
@@ -78,18 +114,6 @@ def settle(centres: Centres, sums: Floats, counts: Ints) -> Centres:
     means = unit_rows(sums) if centres.spherical else sums / np.maximum(counts, 1)[:, None]
     vectors = np.where((counts > 0)[:, None], means, centres.vectors)
     return replace(centres, vectors=vectors.astype(np.float32))
-
-
-def _check(size: int, k: int | None) -> None:
-    if not size:
-        raise TextshoalError(
-            "Found 0 documents with usable features; expected at least 1. Check the text column."
-        )
-    if k is not None and not 1 <= k <= LARGEST_K:
-        raise TextshoalError(
-            f"k is {k}; expected 1 to {LARGEST_K}. Use --k auto, "
-            "or --clusterer spark-kmeans for more clusters."
-        )
 
 
 def _fit_plain(sample: Sample, identity: FeatureMap, k: int | None, seed: int) -> Fit:
@@ -118,26 +142,6 @@ def _fit_learned(
     centres = _centres(sample, np.hstack([text, sample.numbers]), labels, cross_fit.radii(weight))
     feature_map = replace(identity, text_map=TextMap(whitening, vocabulary, term_votes))
     return Fit(feature_map, centres, choice.coarser, choice.finer)
-
-
-def _partition(
-    sample: Sample, k: int | None, seed: int, earlier: Ints | None
-) -> tuple[Ints, Choice]:
-    """A pilot clustering shows which words matter, and how much. The second graph uses those."""
-    meaning = meaning_axes(sample.embeddings)
-    wording = _PILOT_WORD_WEIGHT * word_axes(sample.terms, seed)
-    pilot = Neighbourhood.build(meaning, wording, sample.numbers, seed)
-    hierarchy = _hierarchy(pilot.smoothed, k, seed)
-    choice = Choice(k) if k else choose_k(hierarchy, pilot.neighbours)
-    cross_fit = CrossFit.learned(sample, hierarchy.cut(choice.k, _LLOYD_STEPS), seed)
-    wording = _GRAPH_WORD_GAIN * cross_fit.word_weight() * cross_fit.held_out_votes()
-    final = Neighbourhood.build(meaning, wording, sample.numbers, seed, _FINAL_REACH)
-    starts = ((seed + start) % 2**32 for start in range(_STARTS))
-    cuts = (_hierarchy(final.smoothed, k, each).cut(choice.k, _LLOYD_STEPS) for each in starts)
-    fresh = min(cuts, key=lambda labels: wssse(final.smoothed, labels))
-    if earlier is None or (k and k != earlier.max() + 1):
-        return fresh, choice
-    return familiar_or_fresh(final.smoothed, earlier, fresh), choice
 
 
 def _hierarchy(rows: Floats, k: int | None, seed: int) -> Hierarchy:

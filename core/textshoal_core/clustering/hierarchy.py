@@ -1,11 +1,9 @@
 """k-means at any k from one tree. Ward's merges start it near a far better optimum than chance."""
 
-import warnings
 from dataclasses import dataclass
 
 import numpy as np
 from sklearn.cluster import KMeans, kmeans_plusplus
-from sklearn.exceptions import ConvergenceWarning
 
 from textshoal_core.arrays import Floats, Ints
 from textshoal_core.clustering.metrics import cluster_means
@@ -46,11 +44,8 @@ def renumber(labels: Ints) -> Ints:
 
 
 def lloyd(rows: Floats, start: Floats, steps: int) -> Ints:
-    with warnings.catch_warnings():
-        # Rows that coincide give fewer clusters than asked for, which callers allow.
-        warnings.simplefilter("ignore", ConvergenceWarning)
-        model = KMeans(len(start), init=start, n_init=1, max_iter=steps, tol=0)
-        return renumber(model.fit_predict(rows))
+    model = KMeans(len(start), init=start, n_init=1, max_iter=steps, tol=0)
+    return renumber(model.fit_predict(rows))
 
 
 def _ward(means: Floats, counts: Ints) -> list[tuple[int, int]]:

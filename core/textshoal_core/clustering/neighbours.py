@@ -8,6 +8,7 @@ from sklearn.metrics.pairwise import euclidean_distances
 from textshoal_core.arrays import Floats, Ints
 from textshoal_core.clustering.hierarchy import lloyd
 from textshoal_core.clustering.metrics import cluster_means
+from textshoal_core.clustering.threads import in_parallel
 
 MOST_NEIGHBOURS = 30
 _CANDIDATES = 4000
@@ -21,13 +22,17 @@ def nearest_neighbours(rows: Floats, seed: int) -> Ints:
     queries = np.hstack([-rows, np.ones_like(rows[:, :1])])
     targets = np.hstack([rows, (rows**2).sum(axis=1, keepdims=True) / 2])
     neighbours = np.empty((len(rows), count), dtype=np.int64)
-    for members, candidates in _cells(rows, seed):
+
+    def search(cell: tuple[Ints, Ints]) -> None:
+        members, candidates = cell
         for block in np.array_split(members, 1 + len(members) // (2 * _BLOCK)):
             distances = queries[block] @ targets[candidates].T
             distances[block[:, None] == candidates] = np.inf
             near = np.argpartition(distances, count, axis=1)[:, :count]
             order = np.take_along_axis(distances, near, axis=1).argsort(axis=1)
             neighbours[block] = candidates[np.take_along_axis(near, order, axis=1)]
+
+    in_parallel(search, _cells(rows, seed))
     return neighbours
 
 

@@ -8,7 +8,8 @@ from textshoal_core.arrays import Floats, Ints, unit_rows
 from textshoal_core.clustering.feature_map import weigh_numbers
 from textshoal_core.clustering.metrics import cluster_means
 from textshoal_core.clustering.neighbours import MOST_NEIGHBOURS
-from textshoal_core.clustering.terms import TermMatrix, Vocabulary, Words
+from textshoal_core.clustering.terms import TermMatrix, Vocabulary
+from textshoal_core.text.counting import Words
 
 
 @dataclass(frozen=True)

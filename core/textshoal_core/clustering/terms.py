@@ -1,22 +1,23 @@
 """TF-IDF over words and their parts, so that inflected and unseen words still count."""
 
+from array import array
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import chain
 
 import numpy as np
 from scipy.sparse import csr_array
 
 from textshoal_core.arrays import Floats, Ints
-
-Words = Sequence[Sequence[str]]
+from textshoal_core.text.counting import Words, count_columns, count_words
 
 MOST_TERMS = 30_000
 # A text's topic is clear long before this, and the fit's cost stays bounded.
 MOST_WORDS = 400
 MOST_CHARACTERS = 20_000
+_WORDS_REMEMBERED = 2**16
 _PART_LENGTH = 4
 _FIRST_IDEOGRAPH = "\u2e80"
 
@@ -68,28 +69,33 @@ class Vocabulary:
         return cls(terms, (1 + np.log(len(words) / counts)).astype(np.float32))
 
     @cached_property
-    def _columns(self) -> dict[str, int]:
-        return {term: column for column, term in enumerate(self.terms)}
+    def _columns_of(self) -> Callable[[str], bytes]:
+        """A word's terms, as packed column numbers. Most words recur from batch to batch."""
+        columns = {term: column for column, term in enumerate(self.terms)}
+
+        @lru_cache(maxsize=_WORDS_REMEMBERED)
+        def columns_of(word: str) -> bytes:
+            return array(
+                "i", [columns[term] for term in terms_of(word) if term in columns]
+            ).tobytes()
+
+        return columns_of
+
+    def _spellings(self, words: Sequence[str]) -> csr_array:
+        packed = list(map(self._columns_of, words))
+        indices = np.frombuffer(bytearray().join(packed), dtype=np.intc)
+        bounds = np.cumsum([0, *map(len, packed)]) // indices.itemsize
+        return count_columns(indices, bounds, len(self.terms))
 
     def weigh(self, words: Words) -> TermMatrix:
         """Sublinear TF-IDF, with rows of about length one."""
         words = [row[:MOST_WORDS] for row in words]
         # Sorted, so that a row is summed in the same order in any batch.
         distinct = sorted(set(chain.from_iterable(words)))
-        counts = _count(words, {word: column for column, word in enumerate(distinct)})
+        counts = count_words(words, dict(zip(distinct, range(len(distinct)), strict=True)))
         counts.data = 1 + np.log(counts.data)
-        spellings = _count([terms_of(word) for word in distinct], self._columns)
+        spellings = self._spellings(distinct)
         spellings.data = self.idf[spellings.indices]
         lengths = np.sqrt(counts.power(2) @ spellings.power(2).sum(axis=1))
         counts.data /= np.repeat(np.where(lengths > 0, lengths, 1), np.diff(counts.indptr))
         return TermMatrix(counts, spellings)
-
-
-def _count(rows: Words, columns: dict[str, int]) -> csr_array:
-    known = [[columns[item] for item in row if item in columns] for row in rows]
-    indices = np.fromiter(chain.from_iterable(known), dtype=np.int32)
-    bounds = np.cumsum([0, *map(len, known)], dtype=np.int32)
-    ones = np.ones(len(indices), dtype=np.float32)
-    counts = csr_array((ones, indices, bounds), shape=(len(rows), len(columns)))
-    counts.sum_duplicates()
-    return counts

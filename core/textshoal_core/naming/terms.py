@@ -3,7 +3,7 @@
 import re
 
 from textshoal_core.text.stop_words import word_set
-from textshoal_core.text.words import Tokeniser, content_flags, without_links
+from textshoal_core.text.words import Tokeniser, content, without_links
 
 # A document says what it is about early, and a long one should not outvote the rest.
 _MOST_CHARACTERS = 2000
@@ -28,8 +28,9 @@ def terms(text: str, tokeniser: Tokeniser) -> set[str]:
     words = words[:_MOST_WORDS]
     found: set[str] = set()
     run: list[str] = []
-    for previous, word, is_content in zip(["", *words], words, content_flags(words), strict=False):
-        if not is_content or word in _NEVER_NAMES or _is_a_unit(word, previous):
+    telling = set(content(words)) - _NEVER_NAMES
+    for previous, word in zip(["", *words], words, strict=False):
+        if word not in telling or _is_a_unit(word, previous):
             if run and word in _PARTICLES:
                 found.add(f"{run[-1]} {word}")
             run = []

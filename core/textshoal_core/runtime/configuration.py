@@ -50,6 +50,8 @@ _LOCAL = {
     "spark.driver.host": "127.0.0.1",
     "spark.driver.bindAddress": "127.0.0.1",
     "spark.ui.enabled": "false",
+    # A larger result takes a detour through the block manager and a socket.
+    "spark.task.maxDirectResultSize": "32m",
     "spark.sql.shuffle.partitions": str(os.cpu_count()),
     # The defaults rename through Hadoop's FileContext, which starts several processes each time.
     "spark.delta.logStore.file.impl": "io.delta.storage.LocalLogStore",

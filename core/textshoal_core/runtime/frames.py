@@ -1,6 +1,8 @@
 """Arrow batches into and out of Spark frames."""
 
+import threading
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 
 import pyarrow as pa
 from pyspark.sql import DataFrame, SparkSession
@@ -66,3 +68,14 @@ def write_vectors(frame: DataFrame, folder: Location) -> None:
     """Floats neither repeat nor compress, and small row groups keep a task's memory small."""
     options = {"parquet.enable.dictionary": "false", "parquet.block.size": str(16 * 2**20)}
     frame.write.options(**options).parquet(folder.for_spark, compression="none")
+
+
+def start_python_workers(spark: SparkSession) -> None:
+    """In the background, because their imports take a second or two that nothing else can hide."""
+
+    def run() -> None:
+        # A session that has ended meanwhile needs none, and real work meets any other fault too.
+        with suppress(Exception):
+            spark.range(1, numPartitions=1).mapInArrow(iter, "id long").count()
+
+    threading.Thread(target=run, daemon=True).start()

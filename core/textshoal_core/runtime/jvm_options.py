@@ -9,7 +9,11 @@ from textshoal_core.runtime.jars import PYSPARK_HOME
 from textshoal_core.runtime.java import java_home
 from textshoal_core.runtime.needs import Needs
 
-_ALWAYS = "-Duser.timezone=UTC -XX:-UsePerfData -XX:+UseParallelGC -XX:ReservedCodeCacheSize=240m"
+_ALWAYS = (
+    "-Duser.timezone=UTC -XX:-UsePerfData -XX:+UseParallelGC -XX:ReservedCodeCacheSize=240m "
+    # Each step by which the room for classes grows costs a full collection.
+    "-XX:MetaspaceSize=256m"
+)
 # The optimising compiler would take a core from the encoder for minutes, and win little back.
 _QUICK_COMPILER = "-XX:TieredStopAtLevel=1"
 _FEW_CORES = 8

@@ -1,9 +1,29 @@
 """Spark's Python daemon, with the fixed cost of each task taken out."""
 
 import gc
+import socket
 import sys
+from collections.abc import Callable
+from functools import partial
 from importlib import import_module
 from importlib.metadata import distribution
+
+
+def _run_task(task: Callable[..., int], connection: socket.socket, authenticated: bool) -> int:
+    # A short reply would otherwise wait 40 ms for the JVM to acknowledge the one before.
+    connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    imported = len(sys.modules)
+    code = task(connection, authenticated)
+    if len(sys.modules) > imported:
+        _freeze_imports()
+    return code
+
+
+def _freeze_imports() -> None:
+    """So that the full collection which follows every task skips them."""
+    gc.collect()
+    gc.freeze()
+
 
 if __name__ == "__main__":
     # Every task re-reads the index of each zip and jar on the path. Those inside the installed
@@ -11,10 +31,10 @@ if __name__ == "__main__":
     installed = str(distribution("pyspark").locate_file("pyspark"))
     sys.path[:] = [entry for entry in sys.path if not entry.startswith(f"{installed}/")]
 
-    from pyspark.daemon import manager
+    from pyspark import daemon
 
-    # Imported before the fork, these are shared by all workers. Frozen, they are skipped by the
-    # full collection that follows every task.
+    # Imported before the fork, these are shared by all workers.
     import_module("textshoal_core.stages")
-    gc.freeze()
-    manager()
+    _freeze_imports()
+    daemon.worker = partial(_run_task, daemon.worker)
+    daemon.manager()

@@ -10,7 +10,7 @@ from textshoal_core.arrays import VECTOR_TYPE, to_column, to_matrix
 from textshoal_core.clustering.feature_map import FeatureMap
 from textshoal_core.clustering.terms import MOST_CHARACTERS
 from textshoal_core.stages.base import ArrowStage, parameter
-from textshoal_core.text.words import Tokeniser
+from textshoal_core.text.words import Tokeniser, shared_tokeniser
 
 _USER_DICT = "user_dict.json"
 
@@ -59,7 +59,7 @@ class FeatureAssembler(ArrowStage):
             embeddings = to_matrix(columns[1], feature_map.embedding_width)
         if feature_map.uses_words:
             openings = pc.utf8_slice_codeunits(columns[0].fill_null(""), 0, MOST_CHARACTERS)
-            words = [tokeniser.content_words(text) for text in openings.to_pylist()]
+            words = tokeniser.content_words_of(openings.to_pylist())
         if feature_map.number_count:
             numbers = to_matrix(columns[-1], feature_map.number_count)
         features = feature_map.apply(embeddings, words, np.nan_to_num(numbers))
@@ -67,4 +67,4 @@ class FeatureAssembler(ArrowStage):
 
 
 def _load(folder: Path) -> tuple[FeatureMap, Tokeniser]:
-    return FeatureMap.load(folder), Tokeniser(json.loads((folder / _USER_DICT).read_text()))
+    return FeatureMap.load(folder), shared_tokeniser(*json.loads((folder / _USER_DICT).read_text()))

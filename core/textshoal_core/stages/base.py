@@ -124,14 +124,20 @@ def _vector_as_array(vector: Column) -> Column:
     return functions.when(vector.isNotNull(), vector_to_array(vector, "float32"))
 
 
+def save_metadata(
+    instance: Params, context: SparkContext, folder: Location, parameters: Any = None
+) -> None:
+    """Spark's own writer starts a Python worker to save this one line."""
+    metadata = DefaultParamsWriter._get_metadata_to_save(instance, context, paramMap=parameters)
+    (folder / "metadata" / "part-00000").write(f"{metadata}\n".encode())
+
+
 class _Writer(DefaultParamsWriter):
     instance: ArrowStage
 
     def saveImpl(self, path: str) -> None:
-        # Spark's own writer runs a Python task to save this one line.
         folder = qualified(self.sparkSession, path)
-        metadata = self._get_metadata_to_save(self.instance, self.sc)
-        (folder / "metadata" / "part-00000").write(f"{metadata}\n".encode())
+        save_metadata(self.instance, self.sc, folder)
         self.instance.save_files(folder)
 
 

@@ -9,6 +9,7 @@ import pyarrow as pa
 from pyspark.ml import Transformer
 from pyspark.sql import DataFrame
 
+from textshoal_core.arrays import VECTOR_TYPE, packed
 from textshoal_core.runtime.frames import arrow_schema, map_batches
 from textshoal_core.stages.base import ArrowStage
 
@@ -22,13 +23,18 @@ def run_on_batch(batch: pa.RecordBatch, stages: Sequence[Any]) -> pa.RecordBatch
     return pa.record_batch(columns)
 
 
-def run_on_frame(frame: DataFrame, stages: Sequence[Transformer], keep: Sequence[str]) -> DataFrame:
-    """The columns in `keep` after all the stages. Vectors stay arrays of floats."""
+def run_on_frame(
+    frame: DataFrame, stages: Sequence[Transformer], keep: Sequence[str], pack: bool = False
+) -> DataFrame:
+    """The columns in `keep` after all the stages.
+
+    Vectors stay arrays of floats, or with `pack`, become bytes that only `to_matrix` reads.
+    """
     runs = [list(run) for _, run in groupby(stages, lambda stage: isinstance(stage, ArrowStage))]
     for run in runs:
         ours = [stage for stage in run if isinstance(stage, ArrowStage)]
         if ours:
-            frame = _run_fused(frame, ours, keep if run is runs[-1] else None)
+            frame = _run_fused(frame, ours, *((keep, pack) if run is runs[-1] else ()))
         else:
             for stage in run:
                 frame = stage.transform(frame)
@@ -36,10 +42,21 @@ def run_on_frame(frame: DataFrame, stages: Sequence[Transformer], keep: Sequence
 
 
 def _run_fused(
-    frame: DataFrame, stages: Sequence[ArrowStage], keep: Sequence[str] | None
+    frame: DataFrame, stages: Sequence[ArrowStage], keep: Sequence[str] = (), pack: bool = False
 ) -> DataFrame:
-    schemas = [arrow_schema(frame), *(stage.outputs() for stage in stages)]
-    fields = {field.name: field.with_nullable(True) for schema in schemas for field in schema}
+    made = {field.name: field.type for stage in stages for field in stage.outputs()}
+    vectors = [name for name in keep if pack and made.get(name) == VECTOR_TYPE]
+    kinds = {field.name: field.type for field in arrow_schema(frame)}
+    kinds |= made | dict.fromkeys(vectors, pa.binary())
     shipped = [stage.for_executors(frame.sparkSession.sparkContext) for stage in stages]
-    schema = pa.schema(fields[name] for name in keep or fields)
-    return map_batches(frame, partial(run_on_batch, stages=shipped), schema)
+    schema = pa.schema((name, kinds[name]) for name in keep or kinds)
+    return map_batches(frame, partial(_run_and_pack, shipped, vectors), schema)
+
+
+def _run_and_pack(
+    stages: Sequence[ArrowStage], vectors: Sequence[str], batch: pa.RecordBatch
+) -> pa.RecordBatch:
+    batch = run_on_batch(batch, stages)
+    for name in vectors:
+        batch = batch.drop_columns(name).append_column(name, packed(batch[name]))
+    return batch

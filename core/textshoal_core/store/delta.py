@@ -11,14 +11,15 @@ from pyspark.sql.types import StructType
 
 from textshoal_core.runtime.frames import distribute
 from textshoal_core.store.layout import Store
-from textshoal_core.store.tables import open_table
+from textshoal_core.store.tables import open_table, required_table
 
 _LAST_COMMIT = "spark.databricks.delta.lastCommitVersionInSession"
 # Statistics lie in the log, where a user's text or id should not.
 _INDEXED = ("batch_number", "model_version", "event_time", "cluster_id", "kafka_offset")
-
-
-_COMMITS_A_CHECKPOINT = "50"
+_REWRITTEN = ("documents", "clusters", "models")
+_COMMITS_A_CHECKPOINT = 50
+# Spark's checkpoint holds up its commit for seconds, so it only stands behind the Appender's.
+_COMMITS_A_SPARK_CHECKPOINT = 999
 
 
 def read(spark: SparkSession, store: Store, name: str) -> DataFrame:
@@ -56,6 +57,8 @@ class Appender:
         ):
             return write(rows, self._store, self._name, number, note=note)
         self._version = self._commit(transaction, rows, number, note)
+        if self._version % _COMMITS_A_CHECKPOINT == 0:
+            required_table(self._store, self._name).create_checkpoint()
         return True
 
     def _lacks(self, number: int, version: int) -> bool:
@@ -108,8 +111,8 @@ def _save(rows: DataFrame, store: Store, name: str, mode: str, options: dict[str
     options |= {"mergeSchema": "true", "delta.dataSkippingStatsColumns": indexed}
     # Every checkpoint repeats the files that were removed in this time, by default a week's.
     options["delta.deletedFileRetentionDuration"] = "interval 1 hour"
-    if name == "assignments":
-        options["delta.checkpointInterval"] = _COMMITS_A_CHECKPOINT
+    if name not in _REWRITTEN:
+        options["delta.checkpointInterval"] = str(_COMMITS_A_SPARK_CHECKPOINT)
     rows.write.save(store.table(name).for_spark, "delta", mode, None, **options)
 
 

@@ -52,10 +52,14 @@ _CUE_REACH = 32
 def mask(text: str) -> str:
     """Dates, versions, prices and error codes stay."""
     if "@" in text or "＠" in text:
-        text = _EMAIL.sub(PLACEHOLDER, text)
+        text = "\n".join(map(_without_addresses, text.split("\n")))
     if _SEVEN_DIGITS.search(text):
         text = _NUMBER.sub(lambda match: PLACEHOLDER if _is_private(match) else match[0], text)
     return text
+
+
+def _without_addresses(line: str) -> str:
+    return _EMAIL.sub(PLACEHOLDER, line) if "@" in line or "＠" in line else line
 
 
 def _is_private(match: re.Match[str]) -> bool:

@@ -61,7 +61,7 @@ def own_messages(lines: list[str], subject: str) -> list[list[str]]:
         if quoted[index]:
             if index and not quoted[index - 1]:
                 _drop_attribution(messages[-1])
-        elif boundary := _boundary(lines, index):
+        elif line and (boundary := _boundary(lines, index)):
             body, inner_subject = boundary
             index = _next_written(lines, body)
             # A marked quote ends where its marks do, so answers may stand between or below.

@@ -24,6 +24,8 @@ _DEVICE = re.compile(
     r"|(?:发自|来自)我的 ?(?:iphone|ipad|\w{0,4}手机)|从我的 ?\w{2,8} ?发送)\.?$",
     re.I,
 )
+# Far quicker to rule out than the whole pattern.
+_DEVICE_CUE = re.compile("sent (?:from|via|with) |get outlook|отправлено|我的")
 _DISCLAIMER = re.compile(
     r"\W{0,4}(?:(?:confidentiality notice|disclaimer|免责声明|保密声明)\s?[:：]"
     r"|(?:this (?:e-?mail|message|communication)|the information (?:contained )?in this)"
@@ -48,7 +50,7 @@ _MOST_LINES = 12
 
 
 def without_device_note(line: str) -> str:
-    note = _DEVICE.search(line, max(0, len(line) - 70))
+    note = _DEVICE_CUE.search(line.lower()) and _DEVICE.search(line, max(0, len(line) - 70))
     return line[: note.start()] if note else line
 
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any
 
 import regex
@@ -44,14 +45,15 @@ def without_links(text: str, filler: str = " ") -> str:
     return _LINK.sub(filler, text) if "://" in text or "www." in text else text
 
 
-def content_flags(words: Sequence[str]) -> list[bool]:
-    """For each of one text's words, whether it can tell topics apart."""
+def content(words: Sequence[str]) -> list[str]:
+    """Those of one text's words that can tell topics apart."""
     stop_words = stop_words_for(words)
     return [
-        word not in stop_words
+        word
+        for word in words
+        if word not in stop_words
         and (1 < len(word) <= _LONGEST_WORD or _is_meaningful_character(word))
         and not (word[0].isdigit() and _NUMBER.fullmatch(word))
-        for word in words
     ]
 
 
@@ -65,6 +67,7 @@ class Tokeniser:
     def __init__(self, user_dict: Sequence[str] = ()) -> None:
         self.user_dict = tuple(user_dict)
         self._dictionary = load_dictionary(self.user_dict)
+        self._last_batch: dict[str, list[str]] = {}
 
     def __reduce__(self) -> tuple[Any, ...]:
         # Only the lines travel; each process builds its segmenter once.
@@ -83,8 +86,14 @@ class Tokeniser:
 
     def content_words(self, text: str) -> list[str]:
         """The words that can tell topics apart: no stop words, links or bare numbers."""
-        words = self.words(without_links(text))
-        return [word for word, keep in zip(words, content_flags(words), strict=True) if keep]
+        return content(self.words(without_links(text)))
+
+    def content_words_of(self, texts: Sequence[str]) -> list[list[str]]:
+        """The last batch is remembered, because an encoder and then the assembler read it."""
+        known = self._last_batch
+        found = [known.get(text) or self.content_words(text) for text in texts]
+        self._last_batch = dict(zip(texts, found, strict=True))
+        return found
 
     def _split(self, text: str) -> list[str]:
         if text.isascii():
@@ -96,3 +105,9 @@ class Tokeniser:
             else:
                 words.append(run)
         return words
+
+
+@lru_cache(maxsize=2)
+def shared_tokeniser(*user_dict: str) -> Tokeniser:
+    """The one that a model's stages all use."""
+    return Tokeniser(user_dict)

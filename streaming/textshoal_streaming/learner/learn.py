@@ -1,6 +1,7 @@
 """One batch of learning, in steps of a fixed size, so that the size of the batch matters little."""
 
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 
@@ -66,6 +67,8 @@ class _Learner:
         self.batch_start = state.records_seen
         self.settings = settings
         self.tokeniser = tokeniser
+        # The same pooled texts are tried in one group after another.
+        self.words_of = cache(tokeniser.content_words)
         self.now = now
         self.reader = wording.Reader()
         self.moves: dict[int, Reassignment] = {}
@@ -136,7 +139,7 @@ class _Learner:
 
     def _found_clusters(self, arrivals: int) -> None:
         draft = self.draft
-        for group in birth.dense_groups(draft, arrivals, self.tokeniser):
+        for group in birth.dense_groups(draft, arrivals, self.words_of):
             mean = group.features.mean(axis=0)
             cluster_id = lifecycle.revive_near(draft, mean)
             if cluster_id is None:

@@ -6,28 +6,18 @@ each column's step, the sum of its weights, and its bias. No token's result depe
 """
 
 from collections.abc import Callable
-from contextlib import suppress
 from typing import Any
 
 import numpy as np
-from numba import njit
 from numpy.polynomial import Chebyshev, Polynomial
 from scipy.special import ndtr
 
 from textshoal_core.arrays import Floats, Ints
+from textshoal_core.compiling import compiled, inlined
 from textshoal_core.features.bert.lanes import LANES, ROWS, multiply
 
-_inlined: Any = njit(inline="always")
 _ZERO, _HALF, _ONE = np.float32(0), np.float32(0.5), np.float32(1)
 _SAFE_POWER = 80
-
-
-def _compiled(function: Callable[..., Any]) -> Any:
-    kernel: Any = njit(nogil=True, fastmath=True, error_model="numpy")(function)
-    # An executor with no folder to write to compiles at each start.
-    with suppress(RuntimeError):
-        kernel.enable_caching()
-    return kernel
 
 
 def _polynomial(
@@ -43,7 +33,7 @@ _GELU = _polynomial(lambda square: (ndtr(square**0.5) - 0.5) / square**0.5, 7, 0
 _EXP2 = _polynomial(np.exp2, 4, 0, 1)
 
 
-@_inlined
+@inlined
 def _gelu(value: np.float32) -> np.float32:
     near = min(abs(value), _GELU_REACH)
     s, (a, b, c, d, e, f, g, h) = near * near, _GELU
@@ -51,7 +41,7 @@ def _gelu(value: np.float32) -> np.float32:
     return max(value, _ZERO) - near * (_HALF - odd)
 
 
-@_inlined
+@inlined
 def _exp2(power: np.float32) -> np.float32:
     power = max(power, np.float32(-100))
     whole = np.floor(power)
@@ -60,19 +50,19 @@ def _exp2(power: np.float32) -> np.float32:
     return scale * ((((a * x + b) * x + c) * x + d) * x + e)
 
 
-@_inlined
+@inlined
 def _value(sums: Ints, ranges: Floats, columns: Floats, token: int, column: int) -> np.float32:
     scaled = np.float32(sums[token, column]) * ranges[token, 0] * columns[0, column]
     return scaled + ranges[token, 1] * columns[1, column] + columns[2, column]
 
 
-@_inlined
+@inlined
 def _ordered(bits: np.int32) -> np.int32:
     """Makes a float's bits sort as the float does, and back. Only a max of integers vectorises."""
     return np.int32(bits ^ ((bits >> 31) & 0x7FFFFFFF))
 
 
-@_inlined
+@inlined
 def _extremes(row: Floats) -> tuple[np.float32, np.float32]:
     low = high = _ordered(np.float32(row[0]).view(np.int32))
     for column in range(len(row)):
@@ -81,7 +71,7 @@ def _extremes(row: Floats) -> tuple[np.float32, np.float32]:
     return np.int32(_ordered(low)).view(np.float32), np.int32(_ordered(high)).view(np.float32)
 
 
-@_inlined
+@inlined
 def _quantise(row: Floats, codes: Ints, ranges: Floats, token: int) -> None:
     low, high = _extremes(row)
     step = max(high - low, np.float32(1e-12)) / np.float32(255)
@@ -90,7 +80,7 @@ def _quantise(row: Floats, codes: Ints, ranges: Floats, token: int) -> None:
     ranges[token, 0], ranges[token, 1] = step, low
 
 
-@_inlined
+@inlined
 def _normalise(row: Floats, norm: Floats, epsilon: float) -> None:
     total = squares = _ZERO
     for column in range(len(row)):
@@ -103,7 +93,7 @@ def _normalise(row: Floats, norm: Floats, epsilon: float) -> None:
         row[column] = (row[column] - mean) * scale * norm[0, column] + norm[1, column]
 
 
-@_compiled
+@compiled
 def normalise(hidden: Floats, ranges: Floats, norm: Floats, epsilon: float) -> Ints:
     """In place. The rows of `norm` are the gains and the biases."""
     codes = np.empty(hidden.shape, np.uint8)
@@ -113,14 +103,14 @@ def normalise(hidden: Floats, ranges: Floats, norm: Floats, epsilon: float) -> I
     return codes
 
 
-@_compiled
+@compiled
 def add(sums: Ints, ranges: Floats, columns: Floats, hidden: Floats) -> None:
     for token in range(len(hidden)):
         for column in range(hidden.shape[1]):
             hidden[token, column] += _value(sums, ranges, columns, token, column)
 
 
-@_compiled
+@compiled
 def activate(sums: Ints, ranges: Floats, columns: Floats) -> Ints:
     codes, row = np.empty(sums.shape, np.uint8), np.empty(sums.shape[1], np.float32)
     for token in range(len(sums)):
@@ -130,7 +120,7 @@ def activate(sums: Ints, ranges: Floats, columns: Floats) -> Ints:
     return codes
 
 
-@_inlined
+@inlined
 def _exponentiate(scores: Floats) -> None:
     """Each row holds a zero, so its sum cannot vanish. Only a rare one would overflow."""
     flat = scores.reshape(-1)
@@ -141,7 +131,7 @@ def _exponentiate(scores: Floats) -> None:
         flat[place] = _exp2(flat[place])
 
 
-@_inlined
+@inlined
 def _attend_within(parts: Floats, length: int, heads: int, mixed: Floats) -> None:
     """A row of `parts` is a token's query, key and value."""
     width = (parts.shape[1] - LANES) // 3
@@ -170,7 +160,7 @@ def _attend_within(parts: Floats, length: int, heads: int, mixed: Floats) -> Non
                     mixed[first + query, np.uint64(head + place)] *= shares[query]
 
 
-@_compiled
+@compiled
 def attend(sums: Ints, ranges: Floats, columns: Floats, lengths: Ints, heads: int) -> Ints:
     """Each text's tokens attend to one another. Queries come scaled for powers of two."""
     width, rows = sums.shape[1] // 3, lengths.max() + ROWS

@@ -8,11 +8,12 @@ Numba's cache sees a change here only once kernels.py is touched too.
 from typing import Any
 
 from llvmlite import ir
-from numba import njit, types
+from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, register_model
 
 from textshoal_core.arrays import Floats
+from textshoal_core.compiling import inlined
 
 LANES = 16
 ROWS = 8
@@ -69,7 +70,7 @@ def _store(_: Any, matrix: Any, row: Any, column: Any, lanes: Any) -> Any:
     return types.void(matrix, types.intp, types.intp, lanes), emit
 
 
-@njit(inline="always")
+@inlined
 def multiply(left: Floats, right: Floats, product: Floats, depth: int, columns: int) -> None:
     """`product[:ROWS, :columns] = left[:ROWS, :depth] @ right[:depth, :columns]`
 

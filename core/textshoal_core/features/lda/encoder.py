@@ -1,7 +1,8 @@
 """Texts to topic mixtures."""
 
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +10,8 @@ import numpy as np
 from textshoal_core.arrays import Floats
 from textshoal_core.features.encoder import read_manifest
 from textshoal_core.features.lda.topics import Topics
-from textshoal_core.text.words import Tokeniser
+from textshoal_core.text.counting import Words
+from textshoal_core.text.words import shared_tokeniser
 
 
 class LdaEncoder:
@@ -17,12 +19,12 @@ class LdaEncoder:
         manifest = read_manifest(folder)
         self.width: int = manifest["width"]
         self.is_stock: bool = manifest["stock"]
-        self._words = word_splitter(manifest["user_dict"], self.is_stock)
+        self._words = partial(split_words, manifest["user_dict"], self.is_stock)
         vocabulary = json.loads((folder / "vocabulary.json").read_text())
         self.topics = Topics(vocabulary, **np.load(folder / "topics.npz"))
 
     def encode(self, texts: Sequence[str]) -> Floats:
-        mixtures = self.topics.mixtures(self.topics.count(map(self._words, texts)))
+        mixtures = self.topics.mixtures(self.topics.count(self._words(texts)))
         # Square roots have length one, and the distance between them is Hellinger's.
         return (mixtures if self.is_stock else np.sqrt(mixtures)).astype(np.float32)
 
@@ -32,6 +34,6 @@ def save_topics(folder: Path, topics: Topics) -> None:
     np.savez(folder / "topics.npz", weights=topics.weights, prior=topics.prior)
 
 
-def word_splitter(user_dict: Sequence[str], stock: bool) -> Callable[[str], list[str]]:
-    tokeniser = Tokeniser(user_dict)
-    return tokeniser.words if stock else tokeniser.content_words
+def split_words(user_dict: Sequence[str], stock: bool, texts: Sequence[str]) -> Words:
+    tokeniser = shared_tokeniser(*user_dict)
+    return list(map(tokeniser.words, texts)) if stock else tokeniser.content_words_of(texts)

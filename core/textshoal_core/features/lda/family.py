@@ -7,20 +7,22 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 from pyarrow import parquet
-from pyspark.sql import DataFrame, functions
+from pyspark.sql import DataFrame
 
+from textshoal_core.arrays import to_column, to_matrix
 from textshoal_core.cache import cached_folder, fingerprint
 from textshoal_core.errors import TextshoalError
 from textshoal_core.features.encoder import read_manifest, write_manifest
 from textshoal_core.features.families import Features, Texts
 from textshoal_core.features.lda.encoder import LdaEncoder, save_topics
-from textshoal_core.features.lda.fitting import counted, fit_topics
-from textshoal_core.runtime.frames import distribute
+from textshoal_core.features.lda.fitting import counted, fit_topics, likelihood_bound
+from textshoal_core.runtime.frames import distribute, map_batches
 from textshoal_core.runtime.job_progress import job_progress
 from textshoal_core.settings import FeatureSettings
 from textshoal_core.stages import TextEncoder
 
 _WORDS_SHOWN = 30
+_MIXTURES = pa.schema({"doc_id": pa.string(), "mixture": pa.list_(pa.float64())})
 _ENCODER = "encoder"
 _WORD_COUNTS = "word_counts.parquet"
 
@@ -48,8 +50,8 @@ def _fit(texts: Texts, settings: FeatureSettings, folder: Path) -> None:
     with counted(texts, settings) as corpus:
         log.info("Fitting %s topics to %s words", settings.topics, f"{len(corpus.vocabulary):,}")
         with job_progress(texts.spark, "Fitting topics", settings.lda_iterations):
-            topics, model = fit_topics(corpus, settings, texts.seed)
-        log_likelihood = model.logLikelihood(corpus.frame)
+            topics = fit_topics(corpus, settings, texts.seed)
+        log_likelihood = likelihood_bound(corpus, topics)
     tokens = corpus.word_counts["count"].to_numpy().sum()
     (folder / _ENCODER).mkdir()
     save_topics(folder / _ENCODER, topics)
@@ -73,12 +75,16 @@ def _tables(folder: Path, embedded: DataFrame) -> dict[str, DataFrame]:
         "words": [[encoder.topics.vocabulary[index] for index in row] for row in heaviest],
         "weights": np.take_along_axis(weights, heaviest, axis=1).tolist(),
     }
-    power = 1 if encoder.is_stock else 2
-    mixture = functions.transform("embedding", lambda share: functions.pow(share, power))
+    power, width = 1 if encoder.is_stock else 2, encoder.width
+
+    def mixtures(batch: pa.RecordBatch) -> pa.RecordBatch:
+        mixture = to_column(to_matrix(batch["embedding"], width) ** power)
+        return pa.record_batch({"doc_id": batch["_doc_id"], "mixture": mixture})
+
     return {
         "topics": distribute(embedded.sparkSession, pa.table(topics)),
         "word_counts": distribute(embedded.sparkSession, parquet.read_table(folder / _WORD_COUNTS)),
-        "document_topics": embedded.select(
-            embedded["_doc_id"].alias("doc_id"), mixture.alias("mixture")
+        "document_topics": map_batches(
+            embedded.select("_doc_id", "embedding"), mixtures, _MIXTURES
         ),
     }

@@ -3,23 +3,24 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
-from pyspark.ml.clustering import LDA, LDAModel
+from pyspark.ml.clustering import LDA
 from pyspark.ml.feature import CountVectorizerModel
 from pyspark.sql import DataFrame, functions
 
 from textshoal_core.errors import TextshoalError
 from textshoal_core.features.families import Texts
-from textshoal_core.features.lda.encoder import word_splitter
+from textshoal_core.features.lda.encoder import split_words
 from textshoal_core.features.lda.topics import Topics
+from textshoal_core.features.lda.trial import Schedule
 from textshoal_core.runtime.frames import collect, map_batches
 from textshoal_core.settings import FeatureSettings
 
 _WORDS = pa.schema([("_row", pa.int64()), ("words", pa.list_(pa.string()))])
 _LARGEST_VOCABULARY = 2**17
-_DOCUMENTS_A_STEP = 1000
 
 
 @dataclass(frozen=True)
@@ -40,10 +41,10 @@ def counted(texts: Texts, settings: FeatureSettings) -> Iterator[CountedCorpus]:
     if texts.frame is None:
         raise TextshoalError("LDA learns its topics from a corpus: run `textshoal train` first.")
     stock = settings.lda_recipe == "stock"
-    split = word_splitter(texts.user_dict, stock)
+    split = partial(split_words, texts.user_dict, stock)
 
     def tokenise(batch: pa.RecordBatch) -> pa.RecordBatch:
-        words = [split(text) for text in batch["clean_text"].to_pylist()]
+        words = split(batch["clean_text"].to_pylist())
         return pa.record_batch([batch["_row"], pa.array(words, _WORDS[1].type)], schema=_WORDS)
 
     tasks = texts.spark.sparkContext.defaultParallelism
@@ -83,14 +84,25 @@ def _vocabulary(words: DataFrame, documents: int, stock: bool) -> pa.Table:
     return ranked
 
 
-def fit_topics(
-    corpus: CountedCorpus, settings: FeatureSettings, seed: int
-) -> tuple[Topics, LDAModel]:
+def fit_topics(corpus: CountedCorpus, settings: FeatureSettings, seed: int) -> Topics:
     lda = LDA(featuresCol="counts", k=settings.topics, maxIter=settings.lda_iterations, seed=seed)
-    if settings.lda_recipe == "tuned":
-        # Spark's defaults take steps so small that fifty of them barely leave the random start.
-        lda.setLearningOffset(2.0).setLearningDecay(0.51)
-        lda.setSubsamplingRate(min(1.0, max(0.05, _DOCUMENTS_A_STEP / corpus.documents)))
+    schedule = Schedule.of(settings, corpus.documents)
+    lda.setLearningOffset(schedule.offset).setLearningDecay(schedule.decay)
+    lda.setSubsamplingRate(schedule.share)
     model = lda.fit(corpus.frame.select("counts"))
     prior = np.array(model.estimatedDocConcentration().toArray())
-    return Topics(corpus.vocabulary, model.topicsMatrix().toArray(), prior), model
+    return Topics(corpus.vocabulary, model.topicsMatrix().toArray(), prior)
+
+
+def likelihood_bound(corpus: CountedCorpus, topics: Topics) -> float:
+    """Spark's logLikelihood, which there goes through the whole topic matrix for each document."""
+    shared = corpus.frame.sparkSession.sparkContext.broadcast(topics)
+
+    def bound(batch: pa.RecordBatch) -> pa.RecordBatch:
+        counts = shared.value.count(batch["words"].to_pylist())
+        return pa.record_batch({"bound": [shared.value.documents_bound(counts)]})
+
+    parts = map_batches(corpus.frame.select("words"), bound, pa.schema({"bound": pa.float64()}))
+    total = collect(parts)["bound"].to_numpy().sum()
+    shared.destroy()
+    return float(total + topics.own_bound())

@@ -1,19 +1,16 @@
 """Inference and perplexity for a fitted topic model, in NumPy."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 from scipy.sparse import csr_array
-from scipy.special import digamma
+from scipy.special import digamma, gammaln
 
 from textshoal_core.arrays import Floats
-
-_MOST_STEPS = 100
-# Spark's own test of convergence: the mean change in a document's topic counts.
-_SETTLED = 1e-3
-_DOCUMENTS_AT_ONCE = 256
+from textshoal_core.features.lda.inference import topic_counts, word_affinities
+from textshoal_core.text.counting import Words, count_words
 
 
 @dataclass(frozen=True)
@@ -34,49 +31,26 @@ class Topics:
 
     @cached_property
     def _word_affinities(self) -> Floats:
-        return np.exp(digamma(self.weights) - digamma(self.weights.sum(axis=0)))
+        return word_affinities(np.ascontiguousarray(self.weights))
 
-    def count(self, documents: Iterable[Sequence[str]]) -> csr_array:
-        known, columns, bounds = self._indexes, [], [0]
-        for words in documents:
-            columns += [known[word] for word in words if word in known]
-            bounds.append(len(columns))
-        shape = (len(bounds) - 1, len(known))
-        counts = csr_array((np.ones(len(columns)), columns, bounds), shape=shape)
-        counts.sum_duplicates()
-        return counts
+    def count(self, documents: Words) -> csr_array:
+        return count_words(documents, self._indexes)
 
     def mixtures(self, counts: csr_array) -> Floats:
         """Each document's share of each topic. One with no known word gets zeros."""
-        result = np.zeros((counts.shape[0], len(self.prior)))
-        filled = np.flatnonzero(np.diff(counts.indptr))
-        for start in range(0, len(filled), _DOCUMENTS_AT_ONCE):
-            rows = filled[start : start + _DOCUMENTS_AT_ONCE]
-            topic_counts = self._infer(counts[rows])
-            result[rows] = topic_counts / topic_counts.sum(axis=1, keepdims=True)
-        return result
+        found = topic_counts(counts, self._word_affinities, self.prior)
+        return found / found.sum(axis=1, keepdims=True) * (np.diff(counts.indptr) > 0)[:, None]
 
-    def _infer(self, counts: csr_array) -> Floats:
-        """The variational E-step (Hoffman, Blei and Bach, 2010), from a fixed start.
+    def documents_bound(self, counts: csr_array) -> float:
+        """The documents' part of the variational bound on the log-likelihood."""
+        counts = counts[np.diff(counts.indptr) > 0]
+        found = topic_counts(counts, self._word_affinities, self.prior)
+        likelihoods = per_word(counts, np.exp(log_shares(found)), self._word_affinities)
+        return float(counts.data @ np.log(likelihoods + 1e-100)) - _divergence(found, self.prior)
 
-        Each document stops on its own, so that its result does not depend on the others.
-        """
-        topic_counts = np.ones((counts.shape[0], len(self.prior)))
-        moving = np.arange(counts.shape[0])
-        for _ in range(_MOST_STEPS):
-            before = topic_counts[moving]
-            affinities = np.exp(digamma(before))
-            likelihoods = _per_word(counts, affinities, self._word_affinities) + 1e-100
-            shares = csr_array(
-                (counts.data / likelihoods, counts.indices, counts.indptr), counts.shape
-            )
-            topic_counts[moving] = self.prior + affinities * (shares @ self._word_affinities)
-            unsettled = np.abs(topic_counts[moving] - before).mean(axis=1) > _SETTLED
-            if not unsettled.any():
-                break
-            if not unsettled.all():
-                moving, counts = moving[unsettled], counts[unsettled]
-        return topic_counts
+    def own_bound(self) -> float:
+        """The topics' part, under Spark's prior of one over their number."""
+        return -_divergence(self.weights.T, np.full(len(self.weights), 1 / len(self.prior)))
 
     def completion_perplexity(self, counts: csr_array, seed: int) -> float:
         """Infer each document's mixture from half of its words, and score the other half.
@@ -90,11 +64,23 @@ class Topics:
         shown.eliminate_zeros()
         mixtures = self.mixtures(shown)
         mixtures[~mixtures.any(axis=1)] = self.prior / self.prior.sum()
-        likelihoods = _per_word(hidden, mixtures, self.word_probabilities)
+        likelihoods = per_word(hidden, mixtures, self.word_probabilities)
         return float(np.exp(-(hidden.data @ np.log(likelihoods)) / max(hidden.data.sum(), 1)))
 
 
-def _per_word(counts: csr_array, by_document: Floats, by_word: Floats) -> Floats:
+def per_word(counts: csr_array, by_document: Floats, by_word: Floats) -> Floats:
     """For each stored count, the dot product of its document's row and its word's row."""
     documents = np.repeat(by_document, np.diff(counts.indptr), axis=0)
     return np.einsum("ij,ij->i", documents, by_word[counts.indices])
+
+
+def log_shares(dirichlets: Floats) -> Floats:
+    """For each row's Dirichlet, the expected logarithm of each share."""
+    return digamma(dirichlets) - digamma(dirichlets.sum(axis=1, keepdims=True))
+
+
+def _divergence(dirichlets: Floats, prior: Floats) -> float:
+    """Kullback and Leibler's, from the prior, summed over the rows."""
+    own = gammaln(dirichlets.sum(axis=1)) - gammaln(dirichlets).sum(axis=1)
+    priors = gammaln(prior.sum()) - gammaln(prior).sum()
+    return float((own - priors + ((dirichlets - prior) * log_shares(dirichlets)).sum(axis=1)).sum())

@@ -11,7 +11,7 @@ from textshoal_core.features.encoder import read_manifest
 from textshoal_core.features.pooling import pool
 from textshoal_core.features.vectors.index import UNKNOWN, WordIndex
 from textshoal_core.text.dictionary import ALL_HAN
-from textshoal_core.text.words import Tokeniser
+from textshoal_core.text.words import shared_tokeniser
 
 MATRIX = "vectors.f32"
 NUMBER_TYPE = np.dtype("<f4")
@@ -28,7 +28,7 @@ class VectorsEncoder:
         self._unknown_row: int | None = (
             manifest["unknown_row"] if manifest["oov"] == "unk" else None
         )
-        self._tokeniser = Tokeniser(manifest["user_dict"])
+        self._tokeniser = shared_tokeniser(*manifest["user_dict"])
         self._index = WordIndex(folder)
         self._matrix = np.asarray(np.memmap(folder / MATRIX, NUMBER_TYPE, "r")).reshape(
             -1, self.width
@@ -40,8 +40,7 @@ class VectorsEncoder:
 
     def _word_groups(self, texts: Sequence[str]) -> Iterator[list[list[str]]]:
         group, size = [], 0
-        for text in texts:
-            words = self._tokeniser.content_words(text)
+        for words in self._tokeniser.content_words_of(texts):
             if len(words) > MAX_WORDS:
                 words = words[: MAX_WORDS // 2] + words[-MAX_WORDS // 2 :]
             group.append(words)

@@ -1,0 +1,40 @@
+"""Use every core, yet never let the order of a sum depend on how many there are."""
+
+import os
+import warnings
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from functools import cache
+from typing import TypeVar
+
+from sklearn.exceptions import ConvergenceWarning
+from threadpoolctl import ThreadpoolController
+
+Part = TypeVar("Part")
+Result = TypeVar("Result")
+
+# Each part holds a few copies of the sample.
+_MOST_THREADS = 4
+_libraries = cache(ThreadpoolController)
+
+
+@contextmanager
+def repeatably() -> Iterator[None]:
+    """BLAS and OpenMP on one thread. Enter it on one thread too: what it sets is global."""
+    with _libraries().limit(limits=1), warnings.catch_warnings():
+        # Rows that coincide give k-means fewer clusters than asked for, which we allow.
+        warnings.simplefilter("ignore", ConvergenceWarning)
+        yield
+
+
+def in_parallel(work: Callable[[Part], Result], parts: Iterable[Part]) -> list[Result]:
+    """Whole parts on threads, within `repeatably`."""
+    threads = min(os.cpu_count() or 1, _MOST_THREADS)
+    with ThreadPoolExecutor(threads, initializer=_without_openmp) as pool:
+        return list(pool.map(work, parts))
+
+
+def _without_openmp() -> None:
+    """Its limit, unlike that of BLAS, is each thread's own."""
+    _libraries().limit(limits=1, user_api="openmp")
