@@ -4,7 +4,7 @@ BIN := .venv/bin
 DATA ?= ../shared/data
 
 .PHONY: help install demo test lint chaos soak bench bench-peers bench-quality bench-online \
-	bench-families bench-scale lock
+	bench-families bench-scale bench-training bench-interfaces lock
 
 help: ## List the targets
 	@grep -E '^[a-z-]+:.*## ' Makefile | sed -E 's/:.*## /\t/' | expand -t 16
@@ -34,7 +34,13 @@ bench: install ## Backlog, latency and memory beside Spark NLP and the stock job
 
 bench-peers: install .venv-peers/installed ## Every streaming path beside its peers
 	$(BIN)/python -m benchmarks.speed --data $(DATA) --sets agnews-test stackoverflow 20ng-test \
-		--parts backlog more-peers vectors lda
+		--parts backlog latency more-peers vectors lda
+
+bench-training: install .venv-peers/installed ## train beside BERTopic, tune beside a loop of fits
+	$(BIN)/python -m benchmarks.training --data $(DATA)
+
+bench-interfaces: install ## Every interface on 100 to 100,000 documents
+	$(BIN)/python -m benchmarks.interfaces --data $(DATA)
 
 bench-quality: install .venv-peers/installed ## Cluster quality beside BERTopic and UMAP
 	$(BIN)/python -m benchmarks.quality --data $(DATA)

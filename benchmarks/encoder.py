@@ -1,22 +1,28 @@
-"""Our encoder against sentence-transformers, and what --max-tokens buys.
+"""Our encoder: its rate, its cosine to sentence-transformers, and what --max-tokens buys.
 
 python -m benchmarks.encoder --data FOLDER
 """
 
 import argparse
+import itertools
 import json
 import subprocess
+import timeit
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 from sklearn.metrics import normalized_mutual_info_score as nmi
 
 from benchmarks.corpora import embeddings, load_corpus
-from benchmarks.harness import print_table
+from benchmarks.harness import print_table, timed
 from benchmarks.quality_methods import Documents, textshoal
+from benchmarks.speed import distinct_texts
 from textshoal_core.features.bert.convert import bert_folder
 from textshoal_core.features.bert.encoder import BertEncoder
-from textshoal_core.features.bert.source import ENGLISH_MODEL, MULTILINGUAL_MODEL
+from textshoal_core.features.bert.fused import product_file
+from textshoal_core.features.bert.session import open_session
+from textshoal_core.features.bert.source import ENGLISH_MODEL, MULTILINGUAL_MODEL, find_model
 from textshoal_core.features.bert.windows import Windower
 from textshoal_core.text.cleaning import clean
 
@@ -47,6 +53,35 @@ def print_fidelity(data, python):
     print_table(["Mean cosine to sentence-transformers", "int8", "fp32"], rows)
 
 
+def best_matrix_rate(folder):
+    """Multiply-adds a second of ONNX Runtime's int8 product alone, at its best size."""
+    rates = []
+    for number, tokens in itertools.product(range(4), (96, 192, 384, 768)):
+        product = open_session(product_file(folder, number))
+        codes = np.ones((tokens, product.get_inputs()[0].shape[1]), dtype=np.uint8)
+        run = partial(product.run, None, {"codes": codes})
+        rates.append(codes.shape[1] * run()[0].size / min(timeit.repeat(run, number=1, repeat=200)))
+    return max(rates)
+
+
+def print_rates(data):
+    folder, rows = bert_folder(ENGLISH_MODEL, max_tokens=256), []
+    best, config = best_matrix_rate(folder), find_model(ENGLISH_MODEL).config
+    width, inner = config["hidden_size"], config["intermediate_size"]
+    products = config["num_hidden_layers"] * (4 * width**2 + 2 * width * inner)
+    encoders = BertEncoder(folder), BertEncoder(bert_folder(ONNX_ONLY, max_tokens=256))
+    windower = Windower(folder)
+    for name, count in (("stackoverflow", 4000), ("agnews-test", 1000), ("20ng-test", 300)):
+        texts = [clean(text) for text in distinct_texts(data, name)[:count]]
+        tokens = sum(len(window) for text in texts for window in windower.token_ids(text))
+        encoders[0].encode(["warm"])
+        ours, graph = (tokens / timed(encoder.encode, texts) for encoder in encoders)
+        share = f"{ours * products / best:.0%}"
+        rows.append([name, round(tokens / count), f"{ours:,.0f}", share, f"{graph:,.0f}"])
+    header = ["One core", "Tokens a text", "Tokens a second", f"Of {best / 1e9:.0f} GMAC/s"]
+    print_table([*header, "The published graph in int8"], rows)
+
+
 def print_token_limits(data):
     corpus, rows = load_corpus(data, "20ng-test"), []
     texts = np.array([clean(text) for text in corpus.texts], dtype=object)
@@ -66,9 +101,12 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--data", type=Path, required=True, help="the folder of labelled sets")
     parser.add_argument("--peers-python", type=Path, default=Path(".venv-peers/bin/python"))
-    parser.add_argument("--only", choices=["fidelity", "token-limits"])
+    parts = ["rate", "fidelity", "token-limits"]
+    parser.add_argument("--parts", nargs="+", choices=parts, default=parts)
     options = parser.parse_args()
-    if options.only != "token-limits":
+    if "rate" in options.parts:
+        print_rates(options.data)
+    if "fidelity" in options.parts:
         print_fidelity(options.data, options.peers_python)
-    if options.only != "fidelity":
+    if "token-limits" in options.parts:
         print_token_limits(options.data)

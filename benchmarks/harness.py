@@ -9,6 +9,7 @@ import time
 import uuid
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, field
+from http.client import HTTPConnection
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -38,6 +39,40 @@ def textshoal(*words):
     if done.returncode:
         raise SystemExit(done.stderr)
     return done.stdout
+
+
+def timed(action, *arguments):
+    started = time.monotonic()
+    action(*arguments)
+    return time.monotonic() - started
+
+
+def ask(connection, path, body=None):
+    method, headers = "POST" if body else "GET", {"Content-Type": "application/json"}
+    connection.request(method, path, body and json.dumps(body), headers)
+    response = connection.getresponse()
+    assert response.status == 200
+    return response.read()
+
+
+@contextmanager
+def serving(store):
+    """A connection to `serve`, once it answers."""
+    connection = HTTPConnection("127.0.0.1", port := free_port())
+    with subprocess.Popen([*PROGRAM, "serve", "--store", store, "--port", str(port)]) as server:
+        try:
+            while server.poll() is None and not _answers(connection):
+                time.sleep(0.02)
+            yield connection
+        finally:
+            server.terminate()
+
+
+def _answers(connection):
+    with suppress(ConnectionRefusedError):
+        return ask(connection, "/clusters/0")
+    connection.close()
+    return None
 
 
 def write_documents(path, texts, labels=None, prefix=""):
@@ -182,8 +217,8 @@ def running(command, place, topic, table):
         process.wait()
 
 
-def running_stream(place, store, *flags):
+def running_stream(place, store, *flags, program=PROGRAM):
     topic = place.new_topic()
     kafka = ("--topic", topic, "--bootstrap-servers", place.address)
-    command = (*PROGRAM, "stream", "--store", store, *kafka, *flags)
+    command = (*program, "stream", "--store", store, *kafka, *flags)
     return running(command, place, topic, store / "tables" / "assignments")

@@ -4,64 +4,43 @@ python -m benchmarks.interactive --data FOLDER
 """
 
 import argparse
-import json
-import subprocess
 import time
-from contextlib import suppress
-from http.client import HTTPConnection
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from benchmarks.corpora import load_corpus
-from benchmarks.harness import PROGRAM, bench, print_table, running_stream, textshoal
-from textshoal_streaming.broker import free_port
+from benchmarks.harness import (
+    ask,
+    bench,
+    print_table,
+    running_stream,
+    serving,
+    textshoal,
+    timed,
+)
 
 # Delta writes two files a commit.
 LOG_FILES = (0, 2 * 3600, 2 * 86400)
 
 
-def timed(action, *arguments):
+def over_http(store, texts):
     started = time.monotonic()
-    action(*arguments)
-    return time.monotonic() - started
-
-
-def ask(connection, path, body=None):
-    method = "POST" if body else "GET"
-    connection.request(
-        method, path, body and json.dumps(body), {"Content-Type": "application/json"}
-    )
-    response = connection.getresponse()
-    assert response.status == 200
-    return response.read()
-
-
-def serving(store, texts):
-    def wait_until_up():
-        while True:
-            with suppress(ConnectionRefusedError):
-                return ask(connection, "/clusters/0")
-            connection.close()
-            time.sleep(0.02)
-
-    connection = HTTPConnection("127.0.0.1", port := free_port())
-    with subprocess.Popen([*PROGRAM, "serve", "--store", store, "--port", str(port)]) as server:
-        try:
-            yield "serve, to its first answer", timed(wait_until_up)
-            seconds = [timed(ask, connection, "/assign", {"texts": [text]}) for text in texts]
-            yield "POST /assign, one text, p50", np.percentile(seconds, 50)
-            yield "POST /assign, one text, p99", np.percentile(seconds, 99)
-            yield "The live page's data", timed(ask, connection, "/page")
-        finally:
-            server.terminate()
+    with serving(store) as connection:
+        yield "serve, to its first answer", time.monotonic() - started
+        seconds = [timed(ask, connection, "/assign", {"texts": [text]}) for text in texts]
+        yield "POST /assign, one text, p50", np.percentile(seconds, 50)
+        yield "POST /assign, one text, p99", np.percentile(seconds, 99)
+        yield "The live page's data", timed(ask, connection, "/page")
 
 
 def with_long_logs(place, store, texts):
     """Empty files stand in for old commits: listing them costs the same."""
+    started = time.monotonic()
     with running_stream(place, store) as job:
-        job.backlog(texts[:10])
+        job.live(texts[:10], rate=1000)
+        yield "stream, to its first commit", time.monotonic() - started
         for count in LOG_FILES:
             for number in range(count):
                 (job.table / "_delta_log" / f"0-{number}").touch()
@@ -82,8 +61,9 @@ def main():
             (f"train, {len(texts):,} questions", timed(textshoal, "train", file, "--store", store)),
             ("clusters", timed(textshoal, "clusters", "--store", store)),
             ("assign, the same file", timed(textshoal, "assign", file, "--store", store)),
-            *serving(store, others[::20]),
+            *over_http(store, others[::20]),
             *with_long_logs(place, store, others),
+            ("demo", timed(textshoal, "demo", "--store", place.folder / "demo")),
         ]
     print_table(["Step", "Seconds"], [(name, f"{seconds:.3g}") for name, seconds in rows])
 

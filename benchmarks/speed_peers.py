@@ -36,7 +36,19 @@ _TUNED = {
     "spark.driver.extraJavaOptions": "-Duser.timezone=UTC",
     "spark.jsl.settings.onnx.intraOpNumThreads": "1",
     "spark.ui.enabled": "false",
+    "spark.delta.logStore.file.impl": "io.delta.storage.LocalLogStore",
+    "spark.sql.streaming.checkpointFileManagerClass": (
+        "org.apache.spark.sql.execution.streaming.FileSystemBasedCheckpointFileManager"
+    ),
 }
+
+
+def spark_conf(own=_TUNED, spark_nlp=False):
+    """Also points pyspark at Java."""
+    jars = needed_jars(s3=False, spark_nlp=spark_nlp)
+    conf = _NEEDED | own | {"spark.driver.extraClassPath": ":".join(map(str, jars))}
+    prepare_environment(conf)
+    return conf
 
 
 @dataclass(frozen=True)
@@ -49,9 +61,7 @@ class Peer:
 
     def running(self, place, training, k):
         topic, table = place.new_topic(os.cpu_count()), place.new_folder() / "table"
-        jars = needed_jars(s3=False, spark_nlp=self.kind == "spark_nlp")
-        conf = _NEEDED | self.conf | {"spark.driver.extraClassPath": ":".join(map(str, jars))}
-        prepare_environment(conf)
+        conf = spark_conf(self.conf, spark_nlp=self.kind == "spark_nlp")
         kafka = {
             "kafka.bootstrap.servers": place.address,
             "kafka.isolation.level": "read_committed",
@@ -81,11 +91,11 @@ def stock_job():
 
 
 def word_vector_udf(vectors, python):
-    return Peer("word_vector_udf", vectors, python=python)
+    return Peer("word_vector_udf", vectors, _TUNED, python=python)
 
 
 def stock_lda():
-    return Peer("stock_lda")
+    return Peer("stock_lda", conf=_TUNED)
 
 
 def _published_graph(int8):

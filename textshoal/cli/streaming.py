@@ -1,5 +1,6 @@
 """Commands that talk to Kafka."""
 
+import gc
 import logging
 import signal
 import threading
@@ -104,6 +105,8 @@ def stream(
 
     from textshoal_streaming.job import StreamJob
 
+    # Or every full collection would go through all that was imported, and hold up a batch.
+    gc.freeze()
     StreamJob(store.store, settings, columns, features, spark).run(stop)
 
 

@@ -1,7 +1,7 @@
 """Find the groups in the pool that deserve a cluster."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from itertools import chain
 
 import numpy as np
@@ -10,6 +10,7 @@ from textshoal_core.arrays import Floats, Ints
 from textshoal_core.state.columns import Pool
 from textshoal_core.state.draft import Draft
 from textshoal_core.state.scale import Scale
+from textshoal_core.text.words import Tokeniser
 from textshoal_streaming.learner.geometry import (
     doubtful_misfit,
     gaps,
@@ -34,10 +35,8 @@ SURGE = 4
 FEW_DIMENSIONS = 0.45
 TEXTS_COMPARED = 30
 
-WordsOf = Callable[[str], list[str]]
 
-
-def dense_groups(draft: Draft, arrivals: int, words_of: WordsOf) -> Iterator[Pool]:
+def dense_groups(draft: Draft, arrivals: int) -> Iterator[Pool]:
     """Groups around the pool's latest arrivals. The pool may shrink between one and the next."""
     tried: set[int] = set()
     # A loose topic shows only in a larger group, whose centre is better known.
@@ -51,7 +50,7 @@ def dense_groups(draft: Draft, arrivals: int, words_of: WordsOf) -> Iterator[Poo
             continue
         group, misfits = _gather(draft, places)
         tried.update(seed, group.records.tolist())
-        if _is_topic(draft, group, misfits) and _shares_words(group, words_of):
+        if _is_topic(draft, group, misfits):
             yield group
 
 
@@ -153,10 +152,10 @@ def _expected_by_chance(scale: Scale, pool_misfits: Floats) -> float:
     return float(((pool_misfits > 1) & (pool_misfits <= 4)).sum()) / 2
 
 
-def _shares_words(group: Pool, words_of: WordsOf) -> bool:
+def shares_words(group: Pool, tokeniser: Tokeniser) -> bool:
     """To an encoder all gibberish looks alike, but no two pieces of it have a word in common."""
     samples = group.samples[-TEXTS_COMPARED:]
-    texts = [set(words_of(sample.text)) for sample in samples]
+    texts = [set(tokeniser.content_words(sample.text)) for sample in samples]
     counts = Counter(chain.from_iterable(texts))
     lonely = sum(bool(words) and all(counts[word] == 1 for word in words) for words in texts)
     return lonely <= len(texts) / 2

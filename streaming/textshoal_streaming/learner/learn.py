@@ -1,7 +1,6 @@
 """One batch of learning, in steps of a fixed size, so that the size of the batch matters little."""
 
 from dataclasses import replace
-from functools import cache
 
 import numpy as np
 
@@ -67,8 +66,6 @@ class _Learner:
         self.batch_start = state.records_seen
         self.settings = settings
         self.tokeniser = tokeniser
-        # The same pooled texts are tried in one group after another.
-        self.words_of = cache(tokeniser.content_words)
         self.now = now
         self.reader = wording.Reader()
         self.moves: dict[int, Reassignment] = {}
@@ -139,13 +136,16 @@ class _Learner:
 
     def _found_clusters(self, arrivals: int) -> None:
         draft = self.draft
-        for group in birth.dense_groups(draft, arrivals, self.words_of):
+        for group in birth.dense_groups(draft, arrivals):
             mean = group.features.mean(axis=0)
-            cluster_id = lifecycle.revive_near(draft, mean)
+            cluster_id = lifecycle.faded_near(draft, mean)
+            is_old_news = cluster_id is None and birth.was_in_training(draft, group)
+            if is_old_news or not birth.shares_words(group, self.tokeniser):
+                continue
             if cluster_id is None:
-                if birth.was_in_training(draft, group):
-                    continue
                 cluster_id = lifecycle.found(draft, mean)
+            else:
+                draft.revive(cluster_id)
             lifecycle.enforce_cap(draft, self.settings.max_clusters, spared=cluster_id)
             self._reconsider(pool.drawn_to(draft, np.flatnonzero(draft.owners == cluster_id)))
 

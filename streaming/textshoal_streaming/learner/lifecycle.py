@@ -20,15 +20,13 @@ def is_active(draft: Draft) -> Bools:
     return np.array([draft.profiles[i].status == "active" for i in draft.owners.tolist()], bool)
 
 
-def revive_near(draft: Draft, mean: Floats) -> int | None:
-    """Bring back the faded cluster that lies here, if there is one, and give its id."""
+def faded_near(draft: Draft, mean: Floats) -> int | None:
+    """The id of the faded cluster that lies here, if there is one."""
     faded = np.flatnonzero(~is_active(draft))
     apart = gaps(draft.scale, draft.shapes.means[faded], mean[None])
     if apart.min(initial=np.inf) >= RETURNED:
         return None
-    cluster_id = int(draft.owners[faded[apart.argmin()]])
-    draft.revive(cluster_id)
-    return cluster_id
+    return int(draft.owners[faded[apart.argmin()]])
 
 
 def found(draft: Draft, mean: Floats) -> int:
