@@ -7,6 +7,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 from py4j.java_gateway import JavaClass
 from py4j.protocol import Py4JError
@@ -100,9 +101,17 @@ def _keeping_interrupt_handler() -> Iterator[None]:
 def _stop(spark: SparkSession) -> None:
     """End the JVM too, so that no process is left and the next session can take other jars."""
     gateway = SparkContext._gateway
+    _dismiss_accumulator_server(spark.sparkContext)
     with suppress(Py4JError, ConnectionError):
         spark.stop()
     if jvm := getattr(gateway, "proc", None):
         jvm.stdin.close()
         jvm.wait()
         SparkContext._gateway = SparkContext._jvm = None
+
+
+def _dismiss_accumulator_server(context: Any) -> None:
+    """It looks up once a second, and `stop` would wait for that."""
+    if server := context._accumulatorServer:
+        context._accumulatorServer, server.handle_error = None, lambda *_: None
+        threading.Thread(target=server.shutdown, daemon=True).start()

@@ -3,23 +3,16 @@
 import logging
 import shutil
 from pathlib import Path
-from typing import Any, Literal
-
-import onnx
+from typing import Any
 
 from textshoal_core.cache import cached_folder, file_identity, fingerprint
 from textshoal_core.features.bert.encoder import load_model
-from textshoal_core.features.bert.fuse import save_fused
-from textshoal_core.features.bert.graph import bert_graph
-from textshoal_core.features.bert.quantise import quantise
 from textshoal_core.features.bert.scripts import readable_scripts
-from textshoal_core.features.bert.session import GRAPH
-from textshoal_core.features.bert.source import ModelSource, find_model
+from textshoal_core.features.bert.source import ModelSource, Precision, find_model
 from textshoal_core.features.bert.windows import TOKENIZER, load_tokenizer
 from textshoal_core.features.encoder import write_manifest
 from textshoal_core.features.pooling import Pooling
 
-Precision = Literal["int8", "fp32"]
 # Raise this when the graph or the manifest changes, so that the cache is not reused.
 _RECIPE = 2
 
@@ -33,30 +26,15 @@ def bert_folder(
     key = fingerprint(_RECIPE, file_identity(source.weights), precision, pooling, max_tokens)
 
     def build(folder: Path) -> None:
+        # onnx takes half a second to import.
+        from textshoal_core.features.bert.export import save_weights
+
         log.info("Preparing %s in %s, once", source.name, precision)
-        if precision == "int8" and (weights := source.plain_bert()):
-            save_fused(weights, folder)
-        else:
-            _save_graph(onnx_graph(source, precision), folder)
+        save_weights(source, precision, folder)
         width = load_model(folder)([[1, 1]]).shape[1]
         describe(folder, source, max_tokens, width=width, pooling=pooling or source.pooling)
 
     return cached_folder("encoders", key, build)
-
-
-def _save_graph(graph: onnx.ModelProto, folder: Path) -> None:
-    # Workers memory-map external weights, so they share one copy of the embedding table.
-    onnx.save(graph, folder / GRAPH, save_as_external_data=True, location="weights.bin")
-    (folder / "weights.bin").touch()
-    (folder / "weights.bin").chmod((folder / GRAPH).stat().st_mode)
-
-
-def onnx_graph(source: ModelSource, precision: Precision) -> onnx.ModelProto:
-    weights = source.plain_bert()
-    graph = bert_graph(weights) if weights else onnx.load(source.weights)
-    if precision == "int8":
-        quantise(graph)
-    return graph
 
 
 def describe(folder: Path, source: ModelSource, max_tokens: int, **details: Any) -> None:

@@ -3,7 +3,9 @@
 import logging
 from collections.abc import Sequence
 
+from textshoal_core.features.bert.convert import bert_folder
 from textshoal_core.features.bert.encoder import BertEncoder
+from textshoal_core.features.bert.source import ENGLISH_MODEL, MULTILINGUAL_MODEL
 from textshoal_core.features.encoder import read_manifest
 from textshoal_core.features.families import Features, Texts
 from textshoal_core.settings import FeatureSettings
@@ -19,9 +21,6 @@ load_encoder = BertEncoder
 
 
 def build(texts: Texts, settings: FeatureSettings) -> Features:
-    # These import onnx, which loading an encoder does not need.
-    from textshoal_core.features.bert.convert import bert_folder
-
     model = settings.model or _model_for(texts.sample, settings.engine)
     if settings.engine == "spark-nlp":
         from textshoal_core.features.bert.spark_nlp import spark_nlp_features
@@ -34,8 +33,6 @@ def build(texts: Texts, settings: FeatureSettings) -> Features:
 
 
 def _model_for(sample: Sequence[str], engine: str) -> str:
-    from textshoal_core.features.bert.source import ENGLISH_MODEL, MULTILINGUAL_MODEL
-
     share = non_english_share(sample)
     if share < _MULTILINGUAL_FROM:
         return ENGLISH_MODEL

@@ -4,7 +4,7 @@ import json
 import logging
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from safetensors.numpy import load_file
 
@@ -12,6 +12,8 @@ from textshoal_core.cache import cached_folder, fingerprint
 from textshoal_core.errors import TextshoalError
 from textshoal_core.features.bert.weights import BertWeights, is_plain_bert
 from textshoal_core.features.pooling import Pooling
+
+Precision = Literal["int8", "fp32"]
 
 ENGLISH_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 MULTILINGUAL_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"

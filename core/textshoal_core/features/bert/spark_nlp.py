@@ -11,7 +11,8 @@ from sparknlp.base import DocumentAssembler, EmbeddingsFinisher
 
 from textshoal_core.cache import cached_folder, file_identity, fingerprint
 from textshoal_core.errors import TextshoalError
-from textshoal_core.features.bert.convert import describe, onnx_graph
+from textshoal_core.features.bert.convert import describe
+from textshoal_core.features.bert.export import onnx_graph
 from textshoal_core.features.bert.session import GRAPH
 from textshoal_core.features.bert.source import ModelSource, find_model
 from textshoal_core.features.families import Features
