@@ -48,7 +48,7 @@ bench-quality: install .venv-peers/installed ## Cluster quality beside BERTopic 
 bench-online: install .venv-peers/installed ## Learning on the stream beside River and BERTopic
 	$(BIN)/python -m benchmarks.online --data $(DATA)
 
-bench-families: install ## NMI and speed of each feature family
+bench-families: install ## NMI of each feature family
 	$(BIN)/python -m benchmarks.families --data $(DATA)
 
 bench-scale: install ## Training on up to a million rows

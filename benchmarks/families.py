@@ -1,4 +1,4 @@
-"""NMI and speed of each feature family, on the sets that it suits.
+"""NMI of each feature family, on the sets that it suits.
 
 python -m benchmarks.families --data FOLDER
 
@@ -38,10 +38,10 @@ def measure(place, data, name, settings):
     (known, known_labels), (texts, labels) = shuffled(data, name, 0.7)
     trained = train(place, known, k=len(set(known_labels)), **settings)
     replay = Replay(place, texts)
-    store, seconds = replay.run(trained, batch=10_000, frozen=True)
+    store, _ = replay.run(trained, batch=10_000, frozen=True)
     rows = open_table(Store.open(str(store)), "assignments").to_pyarrow_dataset().to_table()
     found = rows["nearest_cluster_id"].fill_null(-1).to_numpy()
-    return nmi(labels[rows["kafka_offset"].to_numpy()], found), len(texts) / seconds
+    return nmi(labels[rows["kafka_offset"].to_numpy()], found)
 
 
 def main():
@@ -54,9 +54,9 @@ def main():
         for title, (settings, sets) in families(options.data).items():
             if title.startswith(options.only):
                 found = {name: measure(place, options.data, name, settings) for name in sets}
-                cells = ("{:.3f}, {:,.0f}/s".format(*found[n]) if n in found else "" for n in names)
+                cells = (f"{found[n]:.3f}" if n in found else "" for n in names)
                 rows.append([title, *cells])
-    print_table(["NMI, documents a second", *names], rows)
+    print_table(["NMI", *names], rows)
 
 
 if __name__ == "__main__":

@@ -13,13 +13,13 @@ import numpy as np
 
 from textshoal_core.arrays import unit_rows
 from textshoal_core.clustering.radii import calibrate
-from textshoal_core.state.activation import EXEMPLARS, TrainedCluster, trained_state
 from textshoal_core.state.format import dump_state
 from textshoal_core.state.learned import LearnedState
 from textshoal_core.state.records import Sample
+from textshoal_core.state.trained import EXEMPLARS, TrainedCluster, trained_state
 from textshoal_core.text.words import Tokeniser
-from textshoal_streaming.learner.batch import DAY
-from textshoal_streaming.learner.learn import LearnerSettings, Observations, learn
+from textshoal_streaming.learner.batch import DAY, LearnerSettings, Observations
+from textshoal_streaming.learner.learn import learn
 
 WIDTH = 384
 LASTING = 40

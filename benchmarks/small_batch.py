@@ -45,10 +45,10 @@ def mark(owner, name, before=False):
 
 
 def marked_stream():
-    mark(micro_batch.MicroBatch, "embed", before=True)
+    mark(micro_batch.MicroBatch, "_embed", before=True)
     mark(micro_batch, "collect")
     mark(journal, "write_entry")
-    mark(micro_batch.MicroBatch, "commit")
+    mark(micro_batch.MicroBatch, "run")
     command()
 
 

@@ -76,15 +76,6 @@ def kill_tree(process):
         process.wait()
 
 
-def memory(process):
-    """Proportional set size of a process and all below it."""
-    total = 0
-    with suppress(psutil.NoSuchProcess):
-        for member in (process, *process.children(recursive=True)):
-            total += member.memory_full_info().pss
-    return total
-
-
 def wait_for(condition, seconds=180):
     deadline = time.monotonic() + seconds
     while not (result := condition()):

@@ -16,7 +16,7 @@ STEPS = {
     "journalled": (journal, "write_entry"),
     "committed": (delta.Appender, "append"),
     "half-published": (delta.Appender, "append"),
-    "published": (micro_batch.MicroBatch, "commit"),
+    "published": (micro_batch.MicroBatch, "run"),
     "half-refreshed": (refresh, "_add_documents"),
     "model-saved": (Model, "save"),
 }

@@ -23,11 +23,11 @@ from textshoal_core.reading.columns import Columns
 from textshoal_core.recipe import Recipe
 from textshoal_core.runtime.configuration import configuration, prepare_environment
 from textshoal_core.runtime.needs import Needs
+from textshoal_core.setting_values import Settings
 from textshoal_core.settings import (
     ActivationSettings,
     ColumnSettings,
     FeatureSettings,
-    Settings,
     SparkSettings,
     StoreSettings,
     StreamSettings,

@@ -18,12 +18,11 @@ from textshoal_core.model import Model
 from textshoal_core.progress import progress, worth_counting
 from textshoal_core.reading.columns import Columns
 from textshoal_core.reading.documents import documents_from_arrow, read_documents
-from textshoal_core.runtime.frames import collect, distribute
 from textshoal_core.runtime.inputs import local_inputs
 from textshoal_core.runtime.needs import Needs
 from textshoal_core.settings import SparkSettings
 from textshoal_core.stages import ClusterAssigner
-from textshoal_core.stages.chain import run_on_batch, run_on_frame
+from textshoal_core.stages.chain import run_by_way_of_spark, run_on_batch, run_on_frame
 from textshoal_core.state.learned import LearnedState
 from textshoal_core.state.records import Sample
 from textshoal_core.store import journal
@@ -85,13 +84,8 @@ class Assigner:
         from textshoal_core.store.requests import store_session
 
         with store_session(self.store, SparkSettings(), Needs()) as spark:
-            numbered = pa.table(documents).append_column("_row", pa.array(range(table.num_rows)))
-            frame = distribute(spark, numbered.select(["_row", "_text", "_numbers"]))
-            keep = ["_row", "features", *VERDICTS.names]
-            found = collect(run_on_frame(frame, self.load_stages(), keep)).sort_by("_row")
-        return pa.table(
-            {name: each[name] for each in (numbered, found) for name in each.schema.names}
-        )
+            keep = ["features", *VERDICTS.names]
+            return pa.table(run_by_way_of_spark(spark, documents, self.load_stages(), keep))
 
     def on_inputs(
         self,

@@ -14,8 +14,8 @@ from textshoal_core.naming.examples import pick_examples, snippet
 from textshoal_core.naming.names import name_clusters
 from textshoal_core.naming.terms import terms
 from textshoal_core.runtime.frames import collect
-from textshoal_core.state.activation import EXEMPLARS, TrainedCluster
 from textshoal_core.state.records import Sample
+from textshoal_core.state.trained import EXEMPLARS, TrainedCluster
 from textshoal_core.text.words import Tokeniser
 
 _TERMS_A_CLUSTER = 400

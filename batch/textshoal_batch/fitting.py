@@ -15,8 +15,9 @@ from textshoal_batch.embedding import Embedded, sample
 from textshoal_core.arrays import VECTOR_TYPE, Floats, Ints, to_column, to_matrix
 from textshoal_core.clustering.centres import Centres
 from textshoal_core.clustering.feature_map import FeatureMap
-from textshoal_core.clustering.fit import SAMPLE_SIZE, Fit, Fitter, calibrate, settle
+from textshoal_core.clustering.fit import SAMPLE_SIZE, Fit, Fitter, settle
 from textshoal_core.clustering.metrics import cluster_sums, silhouette, wssse
+from textshoal_core.clustering.radii import calibrate
 from textshoal_core.errors import TextshoalError
 from textshoal_core.runtime.frames import collect, map_batches
 from textshoal_core.settings import FitSettings

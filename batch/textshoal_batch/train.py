@@ -24,9 +24,9 @@ from textshoal_core.runtime.frames import start_python_workers, write_vectors
 from textshoal_core.settings import SparkSettings, TrainSettings
 from textshoal_core.stages import ClusterAssigner, FeatureAssembler
 from textshoal_core.stages.chain import run_on_frame
-from textshoal_core.state.activation import trained_state
 from textshoal_core.state.learned import LearnedState
 from textshoal_core.state.scrubbing import without_text
+from textshoal_core.state.trained import trained_state
 from textshoal_core.store.cards import Maker, ModelCard
 from textshoal_core.store.changes import Activate, Erase
 from textshoal_core.store.columns import user_columns

@@ -1,12 +1,8 @@
 """Choose the number of LDA topics by cross-validation, and sweep k."""
 
-import json
 import logging
-import os
 import time
-from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
@@ -20,13 +16,13 @@ from scipy.sparse import vstack
 from textshoal_batch.corpus import read_corpus
 from textshoal_batch.embedding import Corpus, embed, sample
 from textshoal_batch.fitting import FittingSample, geometry, spark_kmeans
+from textshoal_batch.resuming import measured
 from textshoal_batch.sweep import Point, Sweep
 from textshoal_core.cache import fingerprint
 from textshoal_core.clustering.fit import SAMPLE_SIZE
 from textshoal_core.errors import TextshoalError
 from textshoal_core.features.lda.fitting import counted
 from textshoal_core.features.lda.trial import trial_topics
-from textshoal_core.progress import progress
 from textshoal_core.recipe import Recipe
 from textshoal_core.runtime.frames import distribute
 from textshoal_core.settings import SparkSettings, TuneSettings
@@ -95,7 +91,7 @@ class Tuning:
         ]
         recipe = (features.lda_recipe, features.lda_iterations, texts.user_dict)
         key = fingerprint(corpus.key, folds, seed, *recipe)
-        return self._measured(points, measure, key, threads=os.cpu_count() or 1)
+        return measured(points, measure, self.store.root / "tuning" / key, in_parallel=True)
 
     def _ks(self, corpus: Corpus, recipe: Recipe, ks: Sequence[int]) -> list[Point]:
         """Each k learns its own map, so all are measured in the plain space that they share."""
@@ -110,45 +106,19 @@ class Tuning:
             )
 
             def measure(point: Point) -> dict[str, float]:
+                k = point["value"]
                 if settings.clusterer == "spark-kmeans":
-                    verdicts = spark_kmeans(featured(), plain, point["value"], settings).assign(
-                        plain
-                    )
+                    centres, features = spark_kmeans(featured(), plain, k, settings), plain
                 else:
-                    fit = fitting.fit(point["value"])
-                    verdicts = fit.centres.assign(fitting.features(fit.feature_map))
-                return geometry(plain, verdicts.nearest)
+                    fit = fitting.fit(k)
+                    centres, features = fit.centres, fitting.features(fit.feature_map)
+                return geometry(plain, centres.assign(features).nearest)
 
             key = fingerprint(
                 embedded.key, settings.clusterer, settings.kmeans_iterations, settings.seed
             )
-            return self._measured([{"parameter": "k", "value": k} for k in ks], measure, key)
-
-    def _measured(
-        self,
-        points: list[Point],
-        measure: Callable[[Point], dict[str, float]],
-        key: str,
-        threads: int = 1,
-    ) -> list[Point]:
-        """Each result is saved as it comes, so an interrupted run resumes."""
-        files = [self.store.root / "tuning" / key / fingerprint(point) for point in points]
-        if done := sum(file.exists() for file in files):
-            log.info("Resuming: %s of %s fits are done already", done, len(files))
-        waiting = [pair for pair in zip(points, files, strict=True) if not pair[1].exists()]
-        with (
-            progress(f"Trying {points[0]['parameter']}", len(points)) as advance,
-            ThreadPoolExecutor(threads) as pool,
-            # Closing it drops the fits that have not begun, so Ctrl-C does not wait for them.
-            closing(pool.map(measure, (point for point, _ in waiting))) as results,  # type: ignore[type-var]
-        ):
-            for (point, file), result in zip(waiting, results, strict=True):
-                file.write(json.dumps(point | result).encode())
-                advance(done := done + 1)
-                log.info(
-                    "Fit %s of %s: %s=%s", done, len(points), point["parameter"], point["value"]
-                )
-        return [json.loads(file.read()) for file in files]
+            points = [{"parameter": "k", "value": k} for k in ks]
+            return measured(points, measure, self.store.root / "tuning" / key)
 
     def _publish(self, spark: SparkSession, sweep: Sweep) -> None:
         staging, choice = self.store.new_staging(), sweep.choice

@@ -16,10 +16,9 @@ from textshoal_core import stages
 from textshoal_core.arrays import Floats, to_matrix
 from textshoal_core.clustering.centres import Centres
 from textshoal_core.location import Location
-from textshoal_core.runtime.frames import collect, distribute
 from textshoal_core.stages import FeatureAssembler
 from textshoal_core.stages.base import save_metadata
-from textshoal_core.stages.chain import run_on_batch, run_on_frame
+from textshoal_core.stages.chain import run_by_way_of_spark, run_on_batch
 from textshoal_core.state.format import dump_state, load_state
 from textshoal_core.state.learned import LearnedState
 from textshoal_core.state.records import Sample
@@ -72,16 +71,13 @@ class Model:
             {
                 "_text": pa.array([each.text for each in samples], pa.string()),
                 "_numbers": pa.array(numbers, pa.list_(pa.float64())),
-                "_row": pa.array(range(len(samples)), pa.int64()),
             }
         )
         if self.card.needs_spark_nlp:
-            frame = distribute(spark, pa.table(batch))
-            rows = collect(run_on_frame(frame, self.feature_stages, ["_row", "features"]))
-            features = rows.sort_by("_row")["features"]
+            batch = run_by_way_of_spark(spark, batch, self.feature_stages, ["features"])
         else:
-            features = run_on_batch(batch, self.feature_stages)["features"]
-        return to_matrix(features, self.assembler.feature_map.width)
+            batch = run_on_batch(batch, self.feature_stages)
+        return to_matrix(batch["features"], self.assembler.feature_map.width)
 
 
 def for_documents(saved: Sequence[Transformer]) -> list[Transformer]:

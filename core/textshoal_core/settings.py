@@ -1,124 +1,26 @@
-"""Every setting, defined once. A flag beats a TEXTSHOAL_* variable, which beats textshoal.toml."""
+"""Every setting, defined once."""
 
 import re
-import tomllib
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal
 
-from pydantic import (
-    AfterValidator,
-    BeforeValidator,
-    Field,
-    SecretStr,
-    ValidationError,
-    field_validator,
+from pydantic import Field, SecretStr, field_validator
+from pydantic_settings import SettingsConfigDict
+
+from textshoal_core.setting_values import (
+    ANY_CASE,
+    CountOrAuto,
+    Names,
+    Pattern,
+    Range,
+    Seconds,
+    Settings,
+    TopicName,
+    TopicNames,
 )
-from pydantic_settings import (
-    BaseSettings,
-    NoDecode,
-    PydanticBaseSettingsSource,
-    SettingsConfigDict,
-    TomlConfigSettingsSource,
-)
-
-from textshoal_core.errors import TextshoalError
-
-_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
-
-
-def _split_commas(value: Any) -> Any:
-    return value.split(",") if isinstance(value, str) else value
-
-
-def _upper(value: Any) -> str:
-    return str(value).upper()
-
-
-def _check_pattern(pattern: str) -> str:
-    try:
-        re.compile(pattern)
-    except re.error as error:
-        raise ValueError(f"expected a regular expression ({error})") from None
-    return pattern
-
-
-def _parse_duration(value: Any) -> Any:
-    if not isinstance(value, str):
-        return value
-    if not (match := re.fullmatch(r"(\d+(?:\.\d+)?) ?([smhdw]?)", value.strip().lower())):
-        raise ValueError("expected a duration such as 90s, 15m, 12h, 7d or 2w")
-    return float(match[1]) * _SECONDS[match[2] or "s"]
-
-
-def _parse_range(value: Any) -> Any:
-    if isinstance(value, int):
-        return (value,)
-    if not isinstance(value, str):
-        return value
-    numbers: set[int] = set()
-    for part in value.split(","):
-        match = re.fullmatch(r"(\d{1,4})(?:-(\d{1,4})(?::([1-9]\d*))?)?", part.strip())
-        if not match or not 2 <= int(match[1]) <= int(match[2] or match[1]):
-            raise ValueError("expected numbers from 2 to 9999, such as 20, 15-25, 2-20:2 or 5,10")
-        numbers.update(range(int(match[1]), int(match[2] or match[1]) + 1, int(match[3] or 1)))
-    return tuple(sorted(numbers))
-
-
-def _parse_k(value: Any) -> Any:
-    if value != "auto" and not (str(value).isdecimal() and int(value) > 0):
-        raise ValueError("expected auto or a whole number above 0")
-    return value
-
-
-def flag(name: str) -> str:
-    return "--" + name.replace("_", "-")
 
 
 def is_local_master(master: str) -> bool:
     return master == "local" or master.startswith("local[")
-
-
-Names = Annotated[list[str], NoDecode, BeforeValidator(_split_commas)]
-TopicName = Annotated[str, Field(pattern=r"^[a-zA-Z0-9._-]+$", max_length=249)]
-Seconds = Annotated[float, BeforeValidator(_parse_duration), Field(gt=0)]
-Range = Annotated[tuple[int, ...], NoDecode, BeforeValidator(_parse_range)]
-
-
-class Settings(BaseSettings):
-    model_config = SettingsConfigDict(
-        env_prefix="TEXTSHOAL_",
-        env_ignore_empty=True,
-        toml_file="textshoal.toml",
-        extra="ignore",
-        frozen=True,
-        defer_build=True,
-        protected_namespaces=(),
-    )
-
-    @classmethod
-    def given(cls, **values: Any) -> Self:
-        """As the constructor, but a mistake gets a message for a user."""
-        try:
-            return cls(**values)
-        except tomllib.TOMLDecodeError as error:
-            raise TextshoalError(f"textshoal.toml is not valid TOML: {error}") from None
-        except ValidationError as error:
-            problem = error.errors()[0]
-        name, message = flag(str(problem["loc"][0])), problem["msg"].removeprefix("Value error, ")
-        if problem["type"] == "missing":
-            raise TextshoalError(f"{name} is required.")
-        shown = "not text" if name in ("--sasl-password", "--token") else repr(problem["input"])
-        raise TextshoalError(f"{name} is {shown}: {message}.")
-
-    @classmethod
-    def settings_customise_sources(
-        cls,
-        settings_cls: type[BaseSettings],
-        init_settings: PydanticBaseSettingsSource,
-        env_settings: PydanticBaseSettingsSource,
-        dotenv_settings: PydanticBaseSettingsSource,
-        file_secret_settings: PydanticBaseSettingsSource,
-    ) -> tuple[PydanticBaseSettingsSource, ...]:
-        return init_settings, env_settings, TomlConfigSettingsSource(settings_cls)
 
 
 class StoreSettings(Settings):
@@ -212,9 +114,7 @@ class FitSettings(Settings):
 
 
 class TrainSettings(FitSettings, TextSettings):
-    k: Annotated[int | Literal["auto"], BeforeValidator(_parse_k)] = Field(
-        default="auto", description="Number of clusters, or auto."
-    )
+    k: CountOrAuto = Field(default="auto", description="Number of clusters, or auto.")
 
 
 class RetrainSettings(Settings):
@@ -244,11 +144,11 @@ class ConnectionSettings(Settings):
         default="127.0.0.1:9092", description="Brokers, as HOST:PORT[,HOST:PORT...]."
     )
     security_protocol: Annotated[
-        Literal["PLAINTEXT", "SSL", "SASL_PLAINTEXT", "SASL_SSL"], BeforeValidator(_upper)
+        Literal["PLAINTEXT", "SSL", "SASL_PLAINTEXT", "SASL_SSL"], ANY_CASE
     ] = Field(default="PLAINTEXT", description="How to reach the brokers.")
-    sasl_mechanism: Annotated[
-        Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"], BeforeValidator(_upper)
-    ] = Field(default="PLAIN", description="How to log in.")
+    sasl_mechanism: Annotated[Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"], ANY_CASE] = Field(
+        default="PLAIN", description="How to log in."
+    )
     sasl_username: str | None = Field(
         default=None, description="User name. TEXTSHOAL_SASL_PASSWORD gives the password."
     )
@@ -269,10 +169,8 @@ class ProduceSettings(KafkaSettings):
 
 
 class StreamSettings(KafkaSettings, TextSettings):
-    topic: Annotated[list[TopicName], NoDecode, BeforeValidator(_split_commas)] = Field(
-        default=[], description="Kafka topic. Repeatable."
-    )
-    topic_pattern: Annotated[str, AfterValidator(_check_pattern)] | None = Field(
+    topic: TopicNames = Field(default=[], description="Kafka topic. Repeatable.")
+    topic_pattern: Pattern | None = Field(
         default=None, description="Also read every topic whose whole name matches this expression."
     )
     until_caught_up: bool = Field(default=False, description="Drain the topics, then exit.")
@@ -310,7 +208,7 @@ class StreamSettings(KafkaSettings, TextSettings):
 
 class LogSettings(Settings):
     log_format: Literal["text", "json"] = Field(default="text", description="Form of the log.")
-    log_level: Annotated[Literal["DEBUG", "INFO", "WARNING"], BeforeValidator(_upper)] = Field(
+    log_level: Annotated[Literal["DEBUG", "INFO", "WARNING"], ANY_CASE] = Field(
         default="INFO", description="DEBUG also shows where an error came from."
     )
 

@@ -32,7 +32,8 @@ from textshoal_core.state.records import Event
 from textshoal_core.store.columns import ASSIGNMENTS, REJECTS, WITHOUT_VALUE, user_columns
 from textshoal_core.store.journal import Entry, Position
 from textshoal_core.store.writer import Writer, as_time
-from textshoal_streaming.learner.learn import LearnerSettings, Lesson, learn
+from textshoal_streaming.learner.batch import LearnerSettings, Lesson
+from textshoal_streaming.learner.learn import learn
 from textshoal_streaming.observations import driver_columns, observations, reassignment_rows
 from textshoal_streaming.records import RecordParser, Stamp, TextOpening
 
@@ -58,6 +59,7 @@ class BatchReport:
     outlier_share: float
     rejects: Counter[str]
     events: list[Event]
+    state: LearnedState
 
 
 @dataclass(frozen=True)
@@ -74,7 +76,19 @@ class MicroBatch:
     def columns(self) -> Columns:
         return columns_for_model(self.column_settings, self.model.card.columns)
 
-    def embed(self, records: DataFrame) -> DataFrame:
+    def run(
+        self, records: DataFrame, end: Mapping[str, Position], once_read: Callable[[], None]
+    ) -> BatchReport:
+        # It is read twice, or three times if there are rejects.
+        embedded = self._embed(records).persist()
+        try:
+            seen = collect(embedded.selectExpr(*driver_columns(bool(self.columns.text))))
+            once_read()
+            return self._commit(embedded, seen, end)
+        finally:
+            embedded.unpersist()
+
+    def _embed(self, records: DataFrame) -> DataFrame:
         parser = ValueParser(self.columns, self.settings.format, self.settings.id_from_key)
         reading = RecordParser(parser, self.model.card.settings["fill"] == "drop")
         stages, keep = [reading, *self.model.feature_stages], [*_PARSED, "features"]
@@ -82,14 +96,11 @@ class MicroBatch:
             stages, keep = [*stages, TextOpening()], [*keep, "clean_text"]
         return run_on_frame(records, stages, keep, pack=True)
 
-    def commit(
-        self, embedded: DataFrame, end: Mapping[str, Position], once_read: Callable[[], None]
+    def _commit(
+        self, embedded: DataFrame, seen: pa.Table, end: Mapping[str, Position]
     ) -> BatchReport:
-        """`embedded` is persisted: it is read twice, or three times if there are rejects."""
         writer, entry = self.writer, self.writer.entry.following()
         entry.positions |= end
-        seen = collect(embedded.selectExpr(*driver_columns(bool(self.columns.text))))
-        once_read()
         rejects = Counter(seen["_reason"].drop_null().to_pylist())
         tombstones = seen.filter(seen["_is_tombstone"])
         accepted = seen.filter(field("_reason").is_null() & ~field("_is_tombstone"))
@@ -107,7 +118,9 @@ class MicroBatch:
 
         latest = to_matrix(accepted["features"][-_JUDGED_FOR_OUTLIERS:], width)
         outlier_share = lesson.state.centres.assign(latest).is_outlier.sum() / max(len(latest), 1)
-        return BatchReport(entry.number, accepted.num_rows, outlier_share, rejects, lesson.events)
+        return BatchReport(
+            entry.number, accepted.num_rows, outlier_share, rejects, lesson.events, lesson.state
+        )
 
     def _learn(self, accepted: pa.Table, width: int, numeric: Sequence[str]) -> Lesson:
         state, tokeniser = self.writer.state, self.model.assembler.tokeniser

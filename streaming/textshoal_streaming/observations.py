@@ -9,7 +9,7 @@ from pyarrow import compute
 from textshoal_core.arrays import Ints, to_matrix
 from textshoal_core.state.records import Sample
 from textshoal_core.store.columns import REASSIGNMENTS, RECORD
-from textshoal_streaming.learner.learn import Observations, Reassignment
+from textshoal_streaming.learner.batch import Observations, Reassignment
 
 
 def driver_columns(has_text: bool) -> list[str]:

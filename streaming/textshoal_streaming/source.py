@@ -1,17 +1,19 @@
 """Spark's Kafka source, started from the store's offsets."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql.streaming import StreamingQuery
 
 from textshoal_core.location import Location
 from textshoal_core.reading.kafka_values import MAX_VALUE_BYTES
+from textshoal_core.runtime.configuration import settings_in_force
 from textshoal_core.settings import StreamSettings
 from textshoal_core.store.journal import Position
 from textshoal_streaming.connection import spark_options
 
-QUERY_SETTINGS = {
+_QUERY_SETTINGS = {
     # Few rows at a time, because Spark bounds these by count and a record may be a megabyte.
     "spark.sql.execution.arrow.maxRecordsPerBatch": "32",
     "parquet.page.size.row.check.min": "8",
@@ -23,7 +25,21 @@ QUERY_SETTINGS = {
 }
 
 
-def kafka_source(
+def start_query(
+    spark: SparkSession,
+    settings: StreamSettings,
+    start: Mapping[str, Position],
+    checkpoint: Location,
+    on_batch: Callable[[DataFrame, int], None],
+) -> StreamingQuery:
+    with settings_in_force(spark, _QUERY_SETTINGS):
+        stream = _records(spark, settings, start).writeStream.foreachBatch(on_batch)
+        if settings.until_caught_up:
+            stream = stream.trigger(availableNow=True)
+        return stream.option("checkpointLocation", checkpoint.for_spark).start()
+
+
+def _records(
     spark: SparkSession, settings: StreamSettings, start: Mapping[str, Position]
 ) -> DataFrame:
     options = {

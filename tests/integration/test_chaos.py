@@ -17,6 +17,7 @@ from kafka import KafkaProducer
 
 import dying
 import textshoal
+from benchmarks.harness import memory
 from driving import (
     PROGRAM,
     STREAM_ROWS,
@@ -26,7 +27,6 @@ from driving import (
     cli,
     count,
     kill_tree,
-    memory,
     started,
     table,
     wait_for,

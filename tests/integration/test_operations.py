@@ -2,10 +2,12 @@
 
 import json
 import os
+import shutil
 import sys
 import urllib.request
 from urllib.error import HTTPError
 
+import pyarrow as pa
 import pytest
 
 import dying
@@ -154,9 +156,24 @@ def test_tidying_removes_files_yet_a_reader_within_the_lag_misses_nothing(spark,
     assert (
         len(list(folder.glob("*.parquet"))) == len(open_table(opened, "rejects").file_uris()) == 7
     )
-    assert min(path.name for path in (folder / "_delta_log").iterdir()).startswith(f"{30:020}")
+    assert min(path.name for path in (folder / "_delta_log").iterdir()).startswith(f"{26:020}")
     assert (
         read_on()
         == sorted(row["kafka_offset"] for row in table(store, "rejects"))
         == list(range(32))
     )
+
+
+def test_spark_reads_the_rows_and_the_marker_from_the_appenders_checkpoint(spark, store):
+    opened, log = Store.open(str(store)), store / "tables/rejects/_delta_log"
+    appender = delta.Appender(opened, "rejects")
+    row = distribute(spark, pa.Table.from_pylist([{"kafka_offset": 0}], columns.REJECTS))
+    for number in range(52):
+        appender.append(row, number)
+    for version in range(50):
+        (log / f"{version:020}.json").unlink()
+    copy = Store.open(str(shutil.copytree(store, store.with_name("copy"))))
+
+    assert delta.read(spark, copy, "rejects").count() == 52
+    assert not delta.write(row, copy, "rejects", 51)
+    assert delta.write(row, copy, "rejects", 52)

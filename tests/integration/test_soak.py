@@ -10,13 +10,13 @@ import orjson
 import pytest
 from kafka import KafkaProducer
 
+from benchmarks.harness import memory
 from driving import (
     PROGRAM,
     STREAM_ROWS,
     assert_exactly_once,
     cli,
     count,
-    memory,
     started,
     wait_for,
 )

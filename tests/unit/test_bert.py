@@ -129,6 +129,14 @@ def test_pooling_follows_the_models_own_configuration(model, tmp_path):
     assert np.array_equal(encode(folder, ["bike"]), encode(model, ["bike"], pooling="cls"))
 
 
+def test_heads_that_do_not_divide_the_width_are_refused(model, tmp_path):
+    folder = shutil.copytree(model, tmp_path / "model")
+    (folder / "config.json").write_text(json.dumps(CONFIG | {"num_attention_heads": 5}))
+
+    with pytest.raises(TextshoalError, match="5 attention heads, which do not divide"):
+        encode(folder, ["bike"])
+
+
 def test_another_architecture_runs_from_its_onnx_file_or_is_refused(model, tmp_path):
     folder = shutil.copytree(model, tmp_path / "model")
     (folder / "config.json").write_text(json.dumps(CONFIG | {"model_type": "mpnet"}))

@@ -13,9 +13,10 @@ from textshoal_core.arrays import unit_rows
 from textshoal_core.clustering.centres import NO_CLUSTER, Centres
 from textshoal_core.clustering.continuity import familiar_or_fresh
 from textshoal_core.clustering.feature_map import FeatureMap
-from textshoal_core.clustering.fit import Fitter, calibrate, settle
+from textshoal_core.clustering.fit import Fitter, settle
 from textshoal_core.clustering.hierarchy import Hierarchy
 from textshoal_core.clustering.neighbours import nearest_neighbours
+from textshoal_core.clustering.radii import calibrate
 from textshoal_core.clustering.terms import Vocabulary
 from textshoal_core.errors import TextshoalError
 

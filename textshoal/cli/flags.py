@@ -9,7 +9,7 @@ import typer
 from pydantic import SecretStr
 from pydantic.fields import FieldInfo
 
-from textshoal_core.settings import Settings, flag
+from textshoal_core.setting_values import Settings, flag
 
 Inputs = Annotated[
     list[str],

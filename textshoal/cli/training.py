@@ -7,6 +7,7 @@ import typer
 
 from textshoal.cli import printing
 from textshoal.cli.flags import AsJson, Inputs, Output
+from textshoal_core.setting_values import flag
 from textshoal_core.settings import (
     ActivationSettings,
     ColumnSettings,
@@ -17,7 +18,6 @@ from textshoal_core.settings import (
     StoreSettings,
     TrainSettings,
     TuneSettings,
-    flag,
 )
 
 if TYPE_CHECKING:

@@ -16,14 +16,11 @@ from textshoal_core.clustering.graph import Neighbourhood, meaning_axes, word_ax
 from textshoal_core.clustering.hierarchy import Hierarchy, renumber
 from textshoal_core.clustering.metrics import wssse
 from textshoal_core.clustering.neighbours import nearest_neighbours
-from textshoal_core.clustering.radii import calibrate
 from textshoal_core.clustering.sample import Sample
 from textshoal_core.clustering.terms import Vocabulary
 from textshoal_core.clustering.threads import in_parallel, repeatably
 from textshoal_core.errors import TextshoalError
 from textshoal_core.text.counting import Words
-
-__all__ = ["SAMPLE_SIZE", "Fit", "Fitter", "calibrate", "settle"]
 
 SAMPLE_SIZE = 20_000
 LARGEST_K = 1_000

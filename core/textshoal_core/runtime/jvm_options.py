@@ -9,19 +9,20 @@ from textshoal_core.runtime.jars import PYSPARK_HOME
 from textshoal_core.runtime.java import java_home
 from textshoal_core.runtime.needs import Needs
 
+# Each step by which the room for classes grows would cost a full collection.
 _ALWAYS = (
-    "-Duser.timezone=UTC -XX:-UsePerfData -XX:+UseParallelGC -XX:ReservedCodeCacheSize=240m "
-    # Each step by which the room for classes grows costs a full collection.
-    "-XX:MetaspaceSize=256m"
+    "-Duser.timezone=UTC -XX:-UsePerfData -XX:ReservedCodeCacheSize=240m -XX:MetaspaceSize=256m"
 )
+_HEAVY = "-XX:+UseParallelGC"
 # The optimising compiler would take a core from the encoder for minutes, and win little back.
-_QUICK_COMPILER = "-XX:TieredStopAtLevel=1"
+# This collector grows the heap with what is alive, where the other fills it with garbage.
+_LIGHT = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -Xmn192m"
 _FEW_CORES = 8
 
 
 def jvm_options(needs: Needs) -> str:
     is_light = not (needs.spark_nlp or needs.arithmetic) and (os.cpu_count() or 1) <= _FEW_CORES
-    return f"{_ALWAYS} {_QUICK_COMPILER}" if is_light else _ALWAYS
+    return f"{_ALWAYS} {_LIGHT if is_light else _HEAVY}"
 
 
 @contextmanager

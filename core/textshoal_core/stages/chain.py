@@ -7,10 +7,10 @@ from typing import Any
 
 import pyarrow as pa
 from pyspark.ml import Transformer
-from pyspark.sql import DataFrame
+from pyspark.sql import DataFrame, SparkSession
 
 from textshoal_core.arrays import VECTOR_TYPE, packed
-from textshoal_core.runtime.frames import arrow_schema, map_batches
+from textshoal_core.runtime.frames import arrow_schema, collect, distribute, map_batches
 from textshoal_core.stages.base import ArrowStage
 
 
@@ -39,6 +39,20 @@ def run_on_frame(
             for stage in run:
                 frame = stage.transform(frame)
     return frame if frame.columns == list(keep) else frame.select(*keep)
+
+
+def run_by_way_of_spark(
+    spark: SparkSession, documents: pa.RecordBatch, stages: Sequence[Transformer], keep: list[str]
+) -> pa.RecordBatch:
+    """`run_on_batch` for stages that live in the JVM. Adds the columns in `keep`."""
+    inputs = pa.table(documents.select(["_text", "_numbers"]))
+    frame = distribute(
+        spark, inputs.append_column("_row", pa.array(range(len(inputs)), pa.int64()))
+    )
+    found = collect(run_on_frame(frame, stages, ["_row", *keep])).sort_by("_row")
+    for name in keep:
+        documents = documents.append_column(name, found[name].combine_chunks())
+    return documents
 
 
 def _run_fused(

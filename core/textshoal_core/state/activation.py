@@ -5,13 +5,10 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from textshoal_core.state.columns import Shapes
-from textshoal_core.state.draft import TERMS_KEPT, Draft
-from textshoal_core.state.learned import LearnedState, final_ids
+from textshoal_core.state.draft import Draft
+from textshoal_core.state.learned import LearnedState
 from textshoal_core.state.matching import Featuriser, Side, match
 from textshoal_core.state.records import Event
-from textshoal_core.state.trained import EXEMPLARS, TrainedCluster, trained_state
-
-__all__ = ["EXEMPLARS", "TERMS_KEPT", "Activation", "TrainedCluster", "activate", "trained_state"]
 
 
 @dataclass(frozen=True)
@@ -27,11 +24,8 @@ class Summary:
 
 @dataclass(frozen=True)
 class Activation:
-    """`ids` gives the store's id for each id that the incoming model can assign."""
-
     state: LearnedState
     events: list[Event]
-    ids: dict[int, int]
     summary: Summary
 
 
@@ -51,10 +45,9 @@ def activate(
 def _first(incoming: LearnedState, now: float) -> Activation:
     live = [i for i, profile in enumerate(incoming.profiles) if profile.status == "active"]
     events = [Event("born", cluster_id, now, {"reason": "trained"}) for cluster_id in live]
-    ids = dict(enumerate(final_ids(incoming.profiles).tolist()))
     # A snapshot's pool points at records of the store that it came from.
     state = replace(incoming, pool=incoming.pool.take(slice(0)))
-    return Activation(state, events, ids, Summary(added=live))
+    return Activation(state, events, Summary(added=live))
 
 
 class _Handover:
@@ -91,7 +84,7 @@ class _Handover:
             np.flatnonzero(features.any(axis=1))
         )
         draft.pool_is_checked = False
-        return Activation(draft.finish(), draft.events, self._id_map(), self.summary)
+        return Activation(draft.finish(), draft.events, self.summary)
 
     def _inherit(self, old_place: int, new_place: int) -> None:
         draft, cluster_id = self.draft, int(self.old.ids[old_place])
@@ -169,10 +162,3 @@ class _Handover:
         for owner in np.setdiff1d(draft.final_ids[self.old.ids], draft.owners):
             if draft.profiles[owner].status == "active":
                 draft.fade(owner, reason="no features")
-
-    def _id_map(self) -> dict[int, int]:
-        finals = self.draft.final_ids[self.store_ids].tolist()
-        ids = dict(zip(self.new.ids.tolist(), finals, strict=True))
-        survivors = self.incoming.survivors()
-        ids = {survivors[i]: ids[i] for i in ids if i in survivors} | ids
-        return {i: ids[survivor] for i, survivor in survivors.items() if survivor in ids} | ids

@@ -27,6 +27,9 @@ def compact(spark: SparkSession, store: Store, name: str) -> None:
         spark.conf.set("spark.databricks.delta.optimize.minFileSize", SMALL_FILE)
         spark.conf.set("spark.databricks.delta.optimize.maxFileSize", 8 * SMALL_FILE)
         DeltaTable.forPath(spark, store.table(name).for_spark).optimize().executeCompaction()
+        # The old files can go only once a checkpoint is past them, and a quiet table gets few.
+        table.update_incremental()
+        table.create_checkpoint()
 
 
 def drop_history(store: Store, name: str, lag: float) -> None:

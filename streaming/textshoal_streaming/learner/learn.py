@@ -22,8 +22,6 @@ from textshoal_streaming.learner import (
 from textshoal_streaming.learner.batch import LearnerSettings, Lesson, Observations, Reassignment
 from textshoal_streaming.learner.clock import advance
 
-__all__ = ["LearnerSettings", "Lesson", "Observations", "Reassignment", "learn"]
-
 STEP = 100
 
 

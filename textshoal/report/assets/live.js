@@ -59,7 +59,7 @@ function tickBox(id) {
 
 function renameButton(cluster) {
   const open = (event) => {
-    const input = el("input", { value: cluster.label, "aria-label": "New name", maxlength: 200, onkeydown: (key) => key.key === "Escape" && renderClusters() });
+    const input = el("input", { value: cluster.label, "aria-label": "New name", onkeydown: (key) => key.key === "Escape" && renderClusters() });
     const save = (submitted) => {
       submitted.preventDefault();
       renderClusters();

@@ -24,6 +24,11 @@ class BertWeights:
     def __init__(self, config: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> None:
         self.width: int = config["hidden_size"]
         self.heads: int = config["num_attention_heads"]
+        if self.width % self.heads:
+            raise TextshoalError(
+                f"The model's config.json has {self.heads} attention heads, which do not divide "
+                f"its hidden_size of {self.width}."
+            )
         self.epsilon: float = config.get("layer_norm_eps", 1e-12)
         self.activation: str = config.get("hidden_act", "gelu")
         self.layers = [f"encoder.layer.{layer}" for layer in range(config["num_hidden_layers"])]
