@@ -50,6 +50,8 @@ _LOCAL = {
     "spark.driver.host": "127.0.0.1",
     "spark.driver.bindAddress": "127.0.0.1",
     "spark.ui.enabled": "false",
+    # By default every sort takes 64 MB at once, however few its rows, and the heap grows to match.
+    "spark.buffer.pageSize": "4m",
     # A larger result takes a detour through the block manager and a socket.
     "spark.task.maxDirectResultSize": "32m",
     "spark.sql.shuffle.partitions": str(os.cpu_count()),
