@@ -11,7 +11,6 @@ from pyspark.sql import DataFrame, functions
 from textshoal_batch.corpus import spread
 from textshoal_batch.numbers import fit_scaler
 from textshoal_core.cache import fingerprint
-from textshoal_core.clustering.terms import MOST_CHARACTERS
 from textshoal_core.errors import TextshoalError
 from textshoal_core.features.families import Features, Texts, family
 from textshoal_core.model import for_documents
@@ -23,6 +22,7 @@ from textshoal_core.store.layout import Store
 from textshoal_core.store.lease import running_jobs
 
 _TEXTS_TO_JUDGE_LANGUAGE = 3000
+_CHARACTERS_SAMPLED = 20_000
 
 log = logging.getLogger(__name__)
 
@@ -116,7 +116,7 @@ def sample(frame: DataFrame, count: int, size: int, seed: int) -> pa.Table:
     """At most `size` rows in a random order, the same however the frame is partitioned."""
     lottery = functions.pmod(functions.xxhash64("_row", functions.lit(seed)), functions.lit(2**40))
     shortened = {
-        name: functions.substring(name, 1, MOST_CHARACTERS)
+        name: functions.substring(name, 1, _CHARACTERS_SAMPLED)
         for name in {"_text", "clean_text"} & set(frame.columns)
     }
     drawn = frame.withColumns({**shortened, "_lot": lottery})

@@ -21,6 +21,7 @@ from textshoal_core.clustering.radii import calibrate
 from textshoal_core.errors import TextshoalError
 from textshoal_core.runtime.frames import collect, map_batches
 from textshoal_core.settings import FitSettings
+from textshoal_core.text.counting import Words
 from textshoal_core.text.words import Tokeniser
 
 log = logging.getLogger(__name__)
@@ -66,8 +67,8 @@ class FittingSample:
         return self.rows["clean_text"].to_pylist() if has_text else [""] * self.rows.num_rows
 
     @cached_property
-    def words(self) -> list[list[str]]:
-        return [self.tokeniser.content_words(text) for text in self.texts]
+    def words(self) -> Words:
+        return self.tokeniser.content_words_of(self.texts)
 
     @property
     def plain_map(self) -> FeatureMap:

@@ -11,7 +11,6 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import pyarrow as pa
 from pyspark.sql import SparkSession, functions
-from scipy.sparse import vstack
 
 from textshoal_batch.corpus import read_corpus
 from textshoal_batch.embedding import Corpus, embed, sample
@@ -34,7 +33,7 @@ from textshoal_core.store.columns import SWEEPS
 from textshoal_core.store.layout import Store
 from textshoal_core.store.requests import job_session, submit
 from textshoal_core.store.writer import as_time
-from textshoal_core.text.counting import count_words
+from textshoal_core.text.counting import columns_of, count_words
 
 _USUAL_KS = tuple(range(2, 21, 2))
 _MOST_WORDS = 2000
@@ -74,9 +73,7 @@ class Tuning:
             openings = functions.slice("words", 1, _MOST_WORDS).alias("words")
             drawn = sample(words.frame.select("_row", openings), corpus.count, SAMPLE_SIZE, seed)
         vocabulary = words.vocabulary
-        columns = {word: column for column, word in enumerate(vocabulary)}
-        parts = (part["words"].to_pylist() for part in drawn.to_batches(1000))
-        counts = vstack([count_words(part, columns) for part in parts], format="csr")
+        counts = count_words(drawn["words"].combine_chunks(), columns_of(vocabulary))
 
         def measure(point: Point) -> dict[str, float]:
             held_out = np.arange(counts.shape[0]) % folds == point["fold"]

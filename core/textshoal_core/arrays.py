@@ -10,6 +10,12 @@ Bools = NDArray[np.bool_]
 
 # Spark cannot read Arrow's fixed-size lists.
 VECTOR_TYPE = pa.list_(pa.float32())
+_BLOCK = 256
+
+
+def blocks(rows: int) -> list[slice]:
+    """Of few enough rows for their working copies to stay in the processor's cache."""
+    return [slice(first, first + _BLOCK) for first in range(0, rows, _BLOCK)]
 
 
 def unit_rows(matrix: Floats) -> Floats:
@@ -32,7 +38,10 @@ def packed(vectors: pa.Array) -> pa.Array:
 
 
 def to_matrix(column: pa.Array | pa.ChunkedArray, width: int) -> Floats:
-    """The rows of a list column or a packed one. A null or empty one becomes a zero row."""
+    """The rows of a list column or a packed one. A null or empty one becomes a zero row.
+
+    The result may be a read-only view.
+    """
     if isinstance(column, pa.ChunkedArray):
         column = column.combine_chunks()
     if pa.types.is_binary(column.type):
@@ -41,6 +50,13 @@ def to_matrix(column: pa.Array | pa.ChunkedArray, width: int) -> Floats:
         return np.frombuffer(rows, dtype=np.float32).reshape(-1, width)
     column = column.cast(VECTOR_TYPE)
     present = column.value_lengths().fill_null(0).to_numpy() > 0
+    found = column.flatten().to_numpy(zero_copy_only=False).reshape(present.sum(), width)
+    if present.all():
+        return found
     matrix = np.zeros((len(column), width), dtype=np.float32)
-    matrix[present] = column.flatten().to_numpy(zero_copy_only=False).reshape(present.sum(), width)
+    matrix[present] = found
     return matrix
+
+
+def as_columns(batch: pa.RecordBatch | pa.Table) -> dict[str, pa.Array]:
+    return dict(zip(batch.schema.names, batch.columns, strict=True))

@@ -2,6 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from textshoal_core.text import masking
 from textshoal_core.text.masking import mask
 from textshoal_core.text.words import Tokeniser
 
@@ -54,3 +55,14 @@ def test_the_placeholder_is_no_word():
 @given(st.from_regex(r"[3-6][0-9]{3}([ -]?)[0-9]{4}\1[0-9]{4}\1[0-9]{4}", fullmatch=True))
 def test_no_digit_of_a_card_number_is_left(number):
     assert mask(f"card {number}.") == "card ***."
+
+
+@settings(derandomize=True, deadline=None, max_examples=500)
+@given(
+    st.lists(st.sampled_from([*" -.()+/a\né", "0", "1", "415", "5550", "tel "]), min_size=8).map(
+        "".join
+    )
+)
+def test_looking_only_near_digits_misses_no_number(text):
+    everywhere = masking._NUMBER.sub(lambda n: "***" if masking._is_private(n) else n[0], text)
+    assert mask(text) == everywhere

@@ -1,9 +1,11 @@
 import pickle
 
+import pyarrow as pa
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from textshoal_core.clustering.terms import terms_of
 from textshoal_core.errors import TextshoalError
 from textshoal_core.text.words import Tokeniser
 
@@ -87,3 +89,30 @@ def test_the_ascii_path_agrees_with_the_general_one(text):
 @given(st.text())
 def test_content_words_are_words(text):
     assert set(PLAIN.content_words(text)) <= set(PLAIN.words(text))
+
+
+PIECES = [
+    *"abnt019 .,;:!?'’\"()[]<>*$`+#&_-\n\té中文",
+    "u.s.",
+    ".net",
+    "der ",
+    "und ",
+    "die ",
+    "www.",
+]
+
+
+@settings(derandomize=True, deadline=None, max_examples=400)
+@given(st.lists(st.lists(st.sampled_from(PIECES), max_size=12).map("".join), max_size=5))
+def test_many_texts_at_once_have_the_words_that_each_has_alone(texts):
+    for tokeniser in (PLAIN, Tokeniser(["a b"])):
+        assert list(tokeniser.words_of(texts)) == list(map(tokeniser.words, texts))
+        assert list(tokeniser.content_words_of(texts)) == list(map(tokeniser.content_words, texts))
+
+
+def test_a_words_terms_are_itself_and_its_parts():
+    assert list(terms_of(pa.array(["c", "кошка", "云计算"]))) == [
+        ["<c>"],
+        ["<кошка>", "<кош", "кошк", "ошка", "шка>"],
+        ["<云计算>", "云", "计", "算"],
+    ]

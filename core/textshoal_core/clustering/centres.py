@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from textshoal_core.arrays import Bools, Floats, Ints
+from textshoal_core.arrays import Bools, Floats, Ints, blocks
 
 NO_CLUSTER = -1
 
@@ -34,17 +34,18 @@ class Centres:
     def squared_distances(self, features: Floats) -> Floats:
         # In double precision, so that a row's place in its batch cannot tip a verdict.
         rows, centres = features.astype(np.float64), self.vectors.astype(np.float64)
-        lengths = (rows**2).sum(axis=1)[:, None] + (centres**2).sum(axis=1)
-        return np.maximum(lengths - 2 * rows @ centres.T, 0)
+        lengths = np.vecdot(rows, rows)[:, None] + np.vecdot(centres, centres)
+        return np.maximum(lengths - 2 * (rows @ centres.T), 0)
 
     def assign(self, features: Floats) -> Verdicts:
         nearest = np.full(len(features), NO_CLUSTER, dtype=np.int64)
         score = np.zeros(len(features))
-        usable = features.any(axis=1)
-        if len(self.ids):
-            distances = self.squared_distances(features[usable])
+        usable = np.flatnonzero(features.any(axis=1) & bool(len(self.ids)))
+        for block in blocks(len(usable)):
+            rows = usable[block]
+            distances = self.squared_distances(features[rows])
             best = distances.argmin(axis=1)
-            nearest[usable] = self.ids[best]
+            nearest[rows] = self.ids[best]
             # 1 at the centre and one half at the radius, in every cluster.
-            score[usable] = 0.5 ** (distances.min(axis=1) / self.radii[best] ** 2)
+            score[rows] = 0.5 ** (distances.min(axis=1) / self.radii[best] ** 2)
         return Verdicts(nearest, score.round(6), score < 0.5)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from textshoal_core.arrays import Floats, unit_rows
+from textshoal_core.arrays import Floats, blocks, unit_rows
 from textshoal_core.clustering.terms import Vocabulary
 from textshoal_core.text.counting import Words
 
@@ -36,10 +36,15 @@ class TextMap:
     term_votes: Floats
 
     def apply(self, embeddings: Floats, words: Words) -> Floats:
-        whitened = self.whitening.apply(embeddings.astype(np.float64))
-        if not self.term_votes.size:
-            return whitened
-        return join(whitened, self.vocabulary.weigh(words).times(self.term_votes))
+        """In double precision, so that a row's place in its batch cannot show in single."""
+        votes: Floats = np.zeros((len(embeddings), 0))
+        if self.term_votes.size:
+            votes = self.vocabulary.weigh(words).times(self.term_votes)
+        features = np.empty((len(votes), embeddings.shape[1] + votes.shape[1]), dtype=np.float32)
+        for rows in blocks(len(features)):
+            whitened = self.whitening.apply(embeddings[rows].astype(np.float64))
+            features[rows] = join(whitened, votes[rows]) if votes.size else whitened
+        return features
 
 
 def join(whitened: Floats, votes: Floats) -> Floats:

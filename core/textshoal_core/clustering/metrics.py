@@ -5,7 +5,7 @@ from scipy.optimize import linear_sum_assignment
 from scipy.sparse import csr_array
 from scipy.stats import entropy
 
-from textshoal_core.arrays import Floats, Ints
+from textshoal_core.arrays import Floats, Ints, blocks
 from textshoal_core.errors import TextshoalError
 
 
@@ -52,8 +52,8 @@ def silhouette(features: Floats, nearest: Ints) -> float:
     rows, labels, sizes, means = _grouped(features, nearest)
     if len(sizes) < 2:
         return 0.0
-    lengths = (rows**2).sum(axis=1)
-    mean_distances = lengths[:, None] + np.bincount(labels, lengths) / sizes - 2 * rows @ means.T
+    lengths = np.vecdot(rows, rows)
+    mean_distances = lengths[:, None] + np.bincount(labels, lengths) / sizes - 2 * (rows @ means.T)
     own = np.arange(len(rows)), labels
     inside = mean_distances[own] * sizes[labels] / np.maximum(sizes[labels] - 1, 1)
     mean_distances[own] = np.inf
@@ -66,7 +66,7 @@ def silhouette(features: Floats, nearest: Ints) -> float:
 def wssse(features: Floats, nearest: Ints) -> float:
     """The sum of squared distances from each row to the mean of its cluster."""
     rows, labels, _, means = _grouped(features, nearest)
-    return float(((rows - means[labels]) ** 2).sum())
+    return float(sum(((rows[at] - means[labels[at]]) ** 2).sum() for at in blocks(len(rows))))
 
 
 def _grouped(features: Floats, nearest: Ints) -> tuple[Floats, Ints, Ints, Floats]:

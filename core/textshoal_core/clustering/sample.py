@@ -9,7 +9,7 @@ from textshoal_core.clustering.feature_map import weigh_numbers
 from textshoal_core.clustering.metrics import cluster_means
 from textshoal_core.clustering.neighbours import MOST_NEIGHBOURS
 from textshoal_core.clustering.terms import TermMatrix, Vocabulary
-from textshoal_core.text.counting import Words
+from textshoal_core.text.counting import CodedWords, Words
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,7 @@ class Sample:
         embeddings = embeddings.astype(np.float32, copy=False)
         numbers = weigh_numbers(numbers, beside_text=embeddings.shape[1] > 0)
         kept = _without_copies(np.hstack([embeddings, numbers]))
-        words = [words[at] for at in kept] if embeddings.size else [[] for _ in kept]
+        words = CodedWords.of(words).take(kept) if embeddings.size else [[] for _ in kept]
         vocabulary = Vocabulary.fit(words)
         terms = vocabulary.weigh(words)
         return cls(embeddings[kept], vocabulary, terms, numbers[kept], kept)

@@ -4,12 +4,11 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
-from pyarrow import compute as pc
 
 from textshoal_core.arrays import VECTOR_TYPE, to_column, to_matrix
 from textshoal_core.clustering.feature_map import FeatureMap
-from textshoal_core.clustering.terms import MOST_CHARACTERS
 from textshoal_core.stages.base import ArrowStage, parameter
+from textshoal_core.text.counting import Words
 from textshoal_core.text.words import Tokeniser, shared_tokeniser
 
 _USER_DICT = "user_dict.json"
@@ -54,16 +53,16 @@ class FeatureAssembler(ArrowStage):
     def compute(self, *columns: pa.Array) -> list[pa.Array]:
         feature_map, tokeniser = self.loaded(_load)
         embeddings = numbers = np.zeros((len(columns[0]), 0), dtype=np.float32)
-        words: list[list[str]] = [[]] * len(columns[0])
+        words: Words = [[]] * len(columns[0])
         if feature_map.embedding_width:
             embeddings = to_matrix(columns[1], feature_map.embedding_width)
         if feature_map.uses_words:
-            openings = pc.utf8_slice_codeunits(columns[0].fill_null(""), 0, MOST_CHARACTERS)
-            words = tokeniser.content_words_of(openings.to_pylist())
+            words = tokeniser.content_words_of(columns[0].fill_null("").to_pylist())
         if feature_map.number_count:
             numbers = to_matrix(columns[-1], feature_map.number_count)
         features = feature_map.apply(embeddings, words, np.nan_to_num(numbers))
-        return [to_column(np.where(np.isnan(numbers).any(axis=1, keepdims=True), 0, features))]
+        features[np.isnan(numbers).any(axis=1)] = 0
+        return [to_column(features)]
 
 
 def _load(folder: Path) -> tuple[FeatureMap, Tokeniser]:

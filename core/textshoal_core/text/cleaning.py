@@ -9,7 +9,7 @@ from textshoal_core.text.replies import own_messages, split_subject
 from textshoal_core.text.signatures import without_device_note, without_signature
 
 _CONTENT = re.compile(r"[^\W_]")
-_BLANK_LINES = re.compile(r"\n{3,}")
+_BLANK_LINES = re.compile(r"\n\n\n+")
 
 
 def clean(text: str) -> str:
@@ -28,7 +28,7 @@ def clean(text: str) -> str:
 
 
 def _message(text: str) -> str:
-    subject, lines = split_subject([line.rstrip() for line in text.strip().splitlines()])
+    subject, lines = split_subject(list(map(str.rstrip, text.strip().splitlines())))
     body = _body(lines, subject)
     if not _CONTENT.search(body):
         body = _body([line.lstrip("> \t") for line in lines], subject)
@@ -37,5 +37,5 @@ def _message(text: str) -> str:
 
 
 def _body(lines: list[str], subject: str) -> str:
-    messages = (mask("\n".join(message)).split("\n") for message in own_messages(lines, subject))
-    return "\n\n".join("\n".join(without_signature(message)) for message in messages)
+    messages = (mask("\n".join(message)) for message in own_messages(lines, subject))
+    return "\n\n".join(map(without_signature, messages))

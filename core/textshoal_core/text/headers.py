@@ -38,7 +38,7 @@ def is_forward(subject: str) -> bool:
 
 
 def opens_a_message(line: str) -> bool:
-    field = _FIELD.match(line)
+    field = _FIELD.match(line) if ":" in line or "：" in line else None
     return field is not None and field[1].lower().replace(" ", "") in _SENDER
 
 

@@ -31,7 +31,9 @@ _NUMBER = re.compile(
     ) (?!\d|[A-WYZa-wyz_]|[.-]\d)""",
     re.VERBOSE,
 )
-_SEVEN_DIGITS = re.compile(r"\d(?:\D{0,3}\d){6}")
+# Far quicker to find than _NUMBER, which can reach only two characters past it on either side.
+_SEVEN_DIGITS = re.compile(r"\d(?:\D{0,3}\d){6,}+")
+_SEVEN_ASCII_DIGITS = re.compile(r"[0-9](?:[^0-9]{0,3}[0-9]){6,}+")
 _CALLED_A_PHONE = re.compile(
     r"(?:\b(?:(?:tele)?phone|tel|ph|fax|mobile|cell|call|whatsapp|voice|(?:reach|text) me|my number"
     r"|тел|телефон\w*|моб|\w*звоните)\b|电话|手机|致电|传真|热线)"
@@ -53,9 +55,13 @@ def mask(text: str) -> str:
     """Dates, versions, prices and error codes stay."""
     if "@" in text or "＠" in text:
         text = "\n".join(map(_without_addresses, text.split("\n")))
-    if _SEVEN_DIGITS.search(text):
-        text = _NUMBER.sub(lambda match: PLACEHOLDER if _is_private(match) else match[0], text)
-    return text
+    kept, position = [], 0
+    for digits in (_SEVEN_ASCII_DIGITS if text.isascii() else _SEVEN_DIGITS).finditer(text):
+        for match in _NUMBER.finditer(text, max(digits.start() - 2, 0), digits.end() + 2):
+            if _is_private(match):
+                kept.append(text[position : match.start()])
+                position = match.end()
+    return PLACEHOLDER.join([*kept, text[position:]]) if kept else text
 
 
 def _without_addresses(line: str) -> str:

@@ -10,8 +10,8 @@ from textshoal_core.text.headers import (
 )
 
 _QUOTE = re.compile(r"\s{0,8}(?:[|:#] ?)?>(?!=|>> )")
-# These also start prompts and code, so they mark a quote only after a quote or an attribution.
-_POSSIBLE_QUOTE = re.compile(r"\s{0,8}(?:[A-Z]{1,3}>|>>> |[|:}#](?: |$))")
+# More marks count after a quote or an attribution. Elsewhere they start prompts and code.
+_QUOTE_IN_A_THREAD = re.compile(r"\s{0,8}+(?:>(?!=)|[|:#] ?>(?!=|>> )|[A-Z]{1,3}+>|[|:}#](?: |$))")
 _NEWS_ATTRIBUTION = re.compile(
     r"\s*In (?:article|message) <?\S+@|(?=.*\w@\w).*\b(?:writes|wrote):$"
 )
@@ -27,17 +27,17 @@ _ATTRIBUTION_START = re.compile(
 _TIME_OR_ADDRESS = re.compile(r"\d:\d\d|\w@\w|(?:19|20)\d\d(?:,|年| г)")
 _DATED_START = re.compile(r"\s*(?:(?:On|Am|Le|El) |在|\d|(?:пн|вт|ср|чт|пт|сб|вс),)")
 _RULE = r"[-_=* —]*+"
+# For lines in lower case, which is several times quicker than ignoring case.
 _ORIGINAL = re.compile(
     rf"{_RULE}(?:original message|reply message|исходное сообщение|原始邮件|原邮件|回复的原邮件"
-    rf"|ursprüngliche nachricht|message d'origine|mensaje original){_RULE}:?$",
-    re.I,
+    rf"|ursprüngliche nachricht|message d'origine|mensaje original){_RULE}:?$"
 )
 _FORWARDED = re.compile(
     rf"{_RULE}(?:(?:begin |end (?:of )?)?forwarded message|forwarded by .{{0,120}}--"
     r"|(?:пересылаемое|пересланное|перенаправленное) сообщение|转发的?(?:邮件|消息)(?:信息)?"
-    rf"|(?:начало|конец) пере\w+ сообщения|weitergeleitete nachricht){_RULE}[:：]?$",
-    re.I,
+    rf"|(?:начало|конец) пере\w+ сообщения|weitergeleitete nachricht){_RULE}[:：]?$"
 )
+_MARKED_MESSAGE = re.compile(f"{_ORIGINAL.pattern}|{_FORWARDED.pattern}")
 _POINTS_BELOW = re.compile(
     r"\b(?:fyi|below|inline|forwarding|ниже|пересылаю)\b|见下|如下|转发", re.I
 )
@@ -67,7 +67,7 @@ def own_messages(lines: list[str], subject: str) -> list[list[str]]:
             # A marked quote ends where its marks do, so answers may stand between or below.
             if index < len(lines) and quoted[index]:
                 continue
-            if not (forwards or _FORWARDED.match(line) or _needs_the_thread(messages[-1])):
+            if not (forwards or _FORWARDED.match(line.lower()) or _needs_the_thread(messages[-1])):
                 break
             forwards = False
             title = without_reply_marks(inner_subject)
@@ -76,20 +76,23 @@ def own_messages(lines: list[str], subject: str) -> list[list[str]]:
         elif line or (messages[-1] and messages[-1][-1]):
             messages[-1].append(line)
         index += 1
-    return [[line for line in message if not _is_news_attribution(line)] for message in messages]
+    return [
+        [line for line in each if not ("@" in line and _is_news_attribution(line))]
+        for each in messages
+    ]
 
 
 def _quoted_lines(lines: list[str]) -> list[bool]:
-    flags, in_thread = [], False
+    flags = []
     for line in lines:
-        is_quoted = bool(_QUOTE.match(line) or (in_thread and _POSSIBLE_QUOTE.match(line)))
-        in_thread = in_thread or is_quoted or line.endswith(("wrote:", "writes:"))
-        flags.append(is_quoted)
-    return flags
+        flags.append(">" in line and bool(_QUOTE.match(line)))
+        if flags[-1] or line.endswith(("wrote:", "writes:")):
+            break
+    return [*flags, *map(bool, map(_QUOTE_IN_A_THREAD.match, lines[len(flags) :]))]
 
 
 def _is_news_attribution(line: str) -> bool:
-    return "@" in line and len(line) <= _LONGEST_ATTRIBUTION and bool(_NEWS_ATTRIBUTION.match(line))
+    return len(line) <= _LONGEST_ATTRIBUTION and bool(_NEWS_ATTRIBUTION.match(line))
 
 
 def _boundary(lines: list[str], index: int) -> tuple[int, str] | None:
@@ -97,10 +100,10 @@ def _boundary(lines: list[str], index: int) -> tuple[int, str] | None:
     line = lines[index]
     if len(line) > _LONGEST_ATTRIBUTION:
         return None
-    if _ORIGINAL.match(line) or _FORWARDED.match(line):
+    if _MARKED_MESSAGE.match(line.lower()):
         headers = read_headers(lines, _next_written(lines, index + 1))
         return headers.end, headers.subject
-    if _DATED_START.match(line) and _is_dated_attribution(line):
+    if _is_dated_attribution(line):
         return index + 1, ""
     if opens_a_message(line) and (headers := read_headers(lines, index)).has_sender:
         return headers.end, headers.subject
@@ -109,7 +112,16 @@ def _boundary(lines: list[str], index: int) -> tuple[int, str] | None:
 
 def _is_dated_attribution(line: str) -> bool:
     """A customer may write "On Monday your agent wrote:"; a mail program adds a time or address."""
-    return bool(_WROTE.search(line) and _TIME_OR_ADDRESS.search(line))
+    return bool(_DATED_START.match(line) and _says_wrote(line) and _TIME_OR_ADDRESS.search(line))
+
+
+def _says_wrote(line: str) -> bool:
+    """The usual cases first: the search is slow."""
+    if line.endswith((" wrote:", " writes:")):
+        return True
+    return line.lower().endswith((":", "：", "...", "wrote", "writes")) and bool(
+        _WROTE.search(line)
+    )
 
 
 def _next_written(lines: list[str], index: int) -> int:
@@ -128,7 +140,7 @@ def _drop_attribution(message: list[str]) -> None:
     if last < 0 or len(message[last]) > _LONGEST_ATTRIBUTION:
         return
     starts = (i for i in range(last, max(-1, last - 3), -1) if _ATTRIBUTION_START.match(message[i]))
-    if _WROTE.search(message[last]):
+    if _says_wrote(message[last]):
         first = next(starts, last)
         del message[first if all(message[first:last]) else last :]
     elif message[last].lstrip().startswith(("In article <", "In <")):

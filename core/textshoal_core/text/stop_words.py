@@ -58,7 +58,9 @@ _RUSSIAN = word_set("""
     подскажите скажите добрый але від він вона вони його її які який що щоб це цей чи як також або
 """)
 
-_LATIN_SCRIPT = word_set("""
+# Function words of other languages in the Latin script, and how many can mark a text as foreign.
+FEWEST_FOREIGN = 2
+FOREIGN = word_set("""
     aber alle als auch auf aus bei beim bereits bitte bzw danke dann dass das dem denn der des
     dich diese diesem diesen dieser dieses doch dort durch ein eine einem einen einer eines er es
     etwas für gegen gibt habe haben hallo hatte hier ich ihm ihn ihnen ihr ihre ihren immer ist
@@ -104,7 +106,7 @@ def _in_any_language() -> frozenset[str]:
     import stopwordsiso
 
     listed = {word for word in stopwordsiso.stopwords(_LISTED_LANGUAGES) if not word.isascii()}
-    return ENGLISH | _RUSSIAN | _LATIN_SCRIPT | _CHINESE_EXTRA | listed
+    return ENGLISH | _RUSSIAN | FOREIGN | _CHINESE_EXTRA | listed
 
 
 @cache
@@ -114,7 +116,7 @@ def _outside_english() -> frozenset[str]:
 
 def stop_words_for(words: Sequence[str]) -> frozenset[str]:
     """The stop words for one text: "die" and "war" count only when its grammar is not English."""
-    foreign = _LATIN_SCRIPT.intersection(words)
-    if foreign and len(foreign) > max(1, len(ENGLISH.intersection(words))):
+    foreign = FOREIGN.intersection(words)
+    if len(foreign) >= FEWEST_FOREIGN and len(foreign) > len(ENGLISH.intersection(words)):
         return _outside_english()
     return _in_any_language()

@@ -5,10 +5,14 @@ from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any
 
+import numpy as np
+import pyarrow as pa
 import regex
+from pyarrow import compute
 
+from textshoal_core.text.counting import CodedWords
 from textshoal_core.text.dictionary import ALL_HAN, HAN, fold, load_dictionary
-from textshoal_core.text.stop_words import stop_words_for
+from textshoal_core.text.stop_words import FEWEST_FOREIGN, FOREIGN, stop_words_for
 
 _LONGEST_WORD = 40
 _ONE_LETTER_TOPICS = frozenset("cr")
@@ -37,6 +41,8 @@ _ANY_WORD = regex.compile(
     + _word_pattern(rf"[[\p{{L}}\p{{M}}\p{{N}}]--[{HAN}{''.join(_KANA)}\ufe00-\ufe0f\u20e3]]"),
     regex.VERBOSE | regex.V1,
 )
+# Marks that the pattern above never makes part of a word, before it and after it.
+_OPENERS, _CLOSERS = '"([<{*_-$`', ".,;:!?\")]>}*_-'"
 _NUMBER = re.compile(r"[\d.,_]+(?:st|nd|rd|th|am|pm)?")
 _LINK = re.compile(r"(?:https?://|ftp://|www\.)[!-~]+")
 
@@ -47,7 +53,20 @@ def without_links(text: str, filler: str = " ") -> str:
 
 def content(words: Sequence[str]) -> list[str]:
     """Those of one text's words that can tell topics apart."""
-    stop_words = stop_words_for(words)
+    return _telling(words, stop_words_for(words))
+
+
+def _content_of(words: CodedWords) -> CodedWords:
+    """`content` for many texts."""
+    kept = words.among(set(_telling(words.spelled, stop_words_for(()))))
+    foreign = np.searchsorted(np.flatnonzero(words.among(FOREIGN)), words.bounds)
+    for text in np.flatnonzero(np.diff(foreign) >= FEWEST_FOREIGN).tolist():
+        stop_words = stop_words_for(own := words[text])
+        kept[words.span(text)] &= [word not in stop_words for word in own]
+    return words.where(kept)
+
+
+def _telling(words: Sequence[str], stop_words: frozenset[str]) -> list[str]:
     return [
         word
         for word in words
@@ -67,7 +86,7 @@ class Tokeniser:
     def __init__(self, user_dict: Sequence[str] = ()) -> None:
         self.user_dict = tuple(user_dict)
         self._dictionary = load_dictionary(self.user_dict)
-        self._last_batch: dict[str, list[str]] = {}
+        self._last_batch: tuple[Sequence[str], CodedWords] | None = None
 
     def __reduce__(self) -> tuple[Any, ...]:
         # Only the lines travel; each process builds its segmenter once.
@@ -88,12 +107,29 @@ class Tokeniser:
         """The words that can tell topics apart: no stop words, links or bare numbers."""
         return content(self.words(without_links(text)))
 
-    def content_words_of(self, texts: Sequence[str]) -> list[list[str]]:
+    def words_of(self, texts: Sequence[str]) -> CodedWords:
+        """`words` for many texts. No word spans a space, so each distinct chunk is split once."""
+        if self._dictionary.literals:
+            return CodedWords.of(list(map(self.words, texts)))
+        folded = pa.array(map(fold, texts), pa.string(), size=len(texts))
+        chunks = CodedWords.of(compute.ascii_split_whitespace(folded))
+        bare = compute.ascii_rtrim(compute.ascii_ltrim(chunks.distinct, _OPENERS), _CLOSERS)
+        is_one_word = compute.ascii_is_alnum(bare).to_numpy(zero_copy_only=False)
+        others = list(map(self._split, chunks.distinct.filter(~is_one_word).to_pylist()))
+        parts = pa.concat_arrays(
+            [bare.filter(is_one_word), pa.array(others, pa.list_(pa.string())).values]
+        )
+        lengths = np.append(np.ones(is_one_word.sum(), int), np.fromiter(map(len, others), int))
+        in_order = np.argsort(np.argsort(~is_one_word, kind="stable"))
+        return chunks.replaced(CodedWords.of_runs(parts, lengths).take(in_order))
+
+    def content_words_of(self, texts: Sequence[str]) -> CodedWords:
         """The last batch is remembered, because an encoder and then the assembler read it."""
-        known = self._last_batch
-        found = [known.get(text) or self.content_words(text) for text in texts]
-        self._last_batch = dict(zip(texts, found, strict=True))
-        return found
+        last = self._last_batch
+        if last is None or last[0] != texts:
+            words = _content_of(self.words_of(list(map(without_links, texts))))
+            last = self._last_batch = list(texts), words
+        return last[1]
 
     def _split(self, text: str) -> list[str]:
         if text.isascii():

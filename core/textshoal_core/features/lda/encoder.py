@@ -10,7 +10,7 @@ import numpy as np
 from textshoal_core.arrays import Floats
 from textshoal_core.features.encoder import read_manifest
 from textshoal_core.features.lda.topics import Topics
-from textshoal_core.text.counting import Words
+from textshoal_core.text.counting import CodedWords
 from textshoal_core.text.words import shared_tokeniser
 
 
@@ -34,6 +34,6 @@ def save_topics(folder: Path, topics: Topics) -> None:
     np.savez(folder / "topics.npz", weights=topics.weights, prior=topics.prior)
 
 
-def split_words(user_dict: Sequence[str], stock: bool, texts: Sequence[str]) -> Words:
+def split_words(user_dict: Sequence[str], stock: bool, texts: Sequence[str]) -> CodedWords:
     tokeniser = shared_tokeniser(*user_dict)
-    return list(map(tokeniser.words, texts)) if stock else tokeniser.content_words_of(texts)
+    return tokeniser.words_of(texts) if stock else tokeniser.content_words_of(texts)

@@ -45,7 +45,7 @@ def counted(texts: Texts, settings: FeatureSettings) -> Iterator[CountedCorpus]:
 
     def tokenise(batch: pa.RecordBatch) -> pa.RecordBatch:
         words = split(batch["clean_text"].to_pylist())
-        return pa.record_batch([batch["_row"], pa.array(words, _WORDS[1].type)], schema=_WORDS)
+        return pa.record_batch([batch["_row"], words.as_lists()], schema=_WORDS)
 
     tasks = texts.spark.sparkContext.defaultParallelism
     words = map_batches(texts.frame, tokenise, _WORDS).coalesce(tasks).persist()
@@ -99,7 +99,7 @@ def likelihood_bound(corpus: CountedCorpus, topics: Topics) -> float:
     shared = corpus.frame.sparkSession.sparkContext.broadcast(topics)
 
     def bound(batch: pa.RecordBatch) -> pa.RecordBatch:
-        counts = shared.value.count(batch["words"].to_pylist())
+        counts = shared.value.count(batch["words"])
         return pa.record_batch({"bound": [shared.value.documents_bound(counts)]})
 
     parts = map_batches(corpus.frame.select("words"), bound, pa.schema({"bound": pa.float64()}))

@@ -5,12 +5,13 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+import pyarrow as pa
 from scipy.sparse import csr_array
 from scipy.special import digamma, gammaln
 
 from textshoal_core.arrays import Floats
 from textshoal_core.features.lda.inference import topic_counts, word_affinities
-from textshoal_core.text.counting import Words, count_words
+from textshoal_core.text.counting import Words, columns_of, count_words
 
 
 @dataclass(frozen=True)
@@ -27,13 +28,13 @@ class Topics:
 
     @cached_property
     def _indexes(self) -> dict[str, int]:
-        return {word: index for index, word in enumerate(self.vocabulary)}
+        return columns_of(self.vocabulary)
 
     @cached_property
     def _word_affinities(self) -> Floats:
         return word_affinities(np.ascontiguousarray(self.weights))
 
-    def count(self, documents: Words) -> csr_array:
+    def count(self, documents: Words | pa.Array) -> csr_array:
         return count_words(documents, self._indexes)
 
     def mixtures(self, counts: csr_array) -> Floats:

@@ -1,23 +1,25 @@
 """Texts to pooled word vectors."""
 
-from collections.abc import Iterator, Sequence
-from itertools import chain
+from collections.abc import Sequence
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
 
-from textshoal_core.arrays import Floats, unit_rows
+from textshoal_core.arrays import Floats, Ints, unit_rows
 from textshoal_core.features.encoder import read_manifest
 from textshoal_core.features.pooling import pool
 from textshoal_core.features.vectors.index import UNKNOWN, WordIndex
+from textshoal_core.text.counting import CodedWords
 from textshoal_core.text.dictionary import ALL_HAN
 from textshoal_core.text.words import shared_tokeniser
 
 MATRIX = "vectors.f32"
 NUMBER_TYPE = np.dtype("<f4")
-# A longer text is read at its start and its end. With the next limit, this bounds memory.
+# A longer text is read at its start and its end.
 MAX_WORDS = 20_000
-_WORDS_A_GROUP = 20_000
+# So many words' vectors stay in the processor's cache while they are pooled.
+_WORDS_A_GROUP = 2000
 
 
 class VectorsEncoder:
@@ -35,44 +37,41 @@ class VectorsEncoder:
         )
 
     def encode(self, texts: Sequence[str]) -> Floats:
-        empty = np.zeros((0, self.width), dtype=np.float32)
-        return unit_rows(np.concatenate([empty, *map(self._pooled, self._word_groups(texts))]))
-
-    def _word_groups(self, texts: Sequence[str]) -> Iterator[list[list[str]]]:
-        group, size = [], 0
-        for words in self._tokeniser.content_words_of(texts):
-            if len(words) > MAX_WORDS:
-                words = words[: MAX_WORDS // 2] + words[-MAX_WORDS // 2 :]
-            group.append(words)
-            size += len(words)
-            if size >= _WORDS_A_GROUP:
-                yield group
-                group, size = [], 0
-        if group:
-            yield group
-
-    def _pooled(self, texts: list[list[str]]) -> Floats:
-        rows_of = self._rows_of(list(set(chain.from_iterable(texts))))
-        by_text = [[row for word in words for row in rows_of[word]] for words in texts]
-        rows = np.fromiter(chain.from_iterable(by_text), dtype=np.int64)
-        owners = np.repeat(np.arange(len(texts)), [len(each) for each in by_text])
+        words = self._spelled_out(_ends(self._tokeniser.content_words_of(texts)))
+        rows = self._index.rows(words.spelled)[words.codes]
+        owners = np.repeat(np.arange(len(texts)), words.lengths)
         used = rows != UNKNOWN
         if self._unknown_row is not None:
             rows[~used] = self._unknown_row
             # Unknown words alone say nothing, and would all gather in one cluster.
             used = np.isin(owners, owners[used])
-        lengths = np.bincount(owners[used], minlength=len(texts))
-        return pool(self._matrix[rows[used]], lengths, self._pooling)
+        return unit_rows(self._pooled(rows[used], np.bincount(owners[used], minlength=len(texts))))
 
-    def _rows_of(self, words: list[str]) -> dict[str, list[int]]:
-        """An unknown Chinese word has the rows of its known characters."""
-        rows = {word: [row] for word, row in self._look_up(words).items()}
-        spelled = [word for word in words if rows[word] == [UNKNOWN] and ALL_HAN.match(word)]
-        characters = self._look_up(list(set("".join(spelled))))
-        for word in spelled:
-            known = [characters[each] for each in word if characters[each] != UNKNOWN]
-            rows[word] = known or [UNKNOWN]
-        return rows
+    def _spelled_out(self, words: CodedWords) -> CodedWords:
+        """An unknown Chinese word gives way to its known characters."""
+        unknown = set(filter(ALL_HAN.match, self._index.lacking(words.spelled)))
+        if not unknown:
+            return words
+        missing = dict.fromkeys(map(ord, self._index.lacking(list(set("".join(unknown))))))
+        parts = [
+            (list(word.translate(missing)) or [word]) if word in unknown else [word]
+            for word in words.spelled
+        ]
+        return words.replaced(CodedWords.of(parts))
 
-    def _look_up(self, words: list[str]) -> dict[str, int]:
-        return dict(zip(words, self._index.rows(words).tolist(), strict=True))
+    def _pooled(self, rows: Ints, lengths: Ints) -> Floats:
+        bounds = np.cumsum([0, *lengths])
+        firsts = np.unique(bounds[:-1] // _WORDS_A_GROUP, return_index=True)[1]
+        pooled = np.empty((len(lengths), self.width), dtype=np.float32)
+        for first, end in pairwise([*firsts, len(lengths)]):
+            vectors = self._matrix[rows[bounds[first] : bounds[end]]]
+            pooled[first:end] = pool(vectors, lengths[first:end], self._pooling)
+        return pooled
+
+
+def _ends(words: CodedWords) -> CodedWords:
+    if words.lengths.max(initial=0) <= MAX_WORDS:
+        return words
+    before = words.positions
+    after = np.repeat(words.lengths, words.lengths) - 1 - before
+    return words.where(np.minimum(before, after) < MAX_WORDS // 2)

@@ -4,8 +4,9 @@ The index holds sorted 64-bit hashes, not words. Among ten million words, a look
 one less than once in a trillion times.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from hashlib import blake2b
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
@@ -39,3 +40,6 @@ class WordIndex:
         hashes = word_hashes(words)
         places = np.searchsorted(self._hashes, hashes).clip(max=len(self._hashes) - 1)
         return np.where(self._hashes[places] == hashes, self._rows[places], UNKNOWN)
+
+    def lacking(self, words: Sequence[str]) -> list[str]:
+        return list(compress(words, self.rows(words) == UNKNOWN))
