@@ -4,6 +4,7 @@ import gzip
 import json
 import re
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -33,6 +34,12 @@ def load_corpus(data, name):
     if name.startswith("20ng"):
         texts = [_subject_and_body(text) for text in texts]
     return Corpus(name, texts, np.array([str(row["label"]) for row in rows]))
+
+
+@cache
+def distinct_texts(data, name):
+    texts = list(dict.fromkeys(load_corpus(data, name).texts))
+    return [texts[place] for place in np.random.default_rng(0).permutation(len(texts))]
 
 
 def _subject_and_body(message):

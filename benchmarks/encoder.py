@@ -14,10 +14,9 @@ from pathlib import Path
 import numpy as np
 from sklearn.metrics import normalized_mutual_info_score as nmi
 
-from benchmarks.corpora import embeddings, load_corpus
+from benchmarks.corpora import distinct_texts, embeddings, load_corpus
 from benchmarks.harness import print_table, timed
 from benchmarks.quality_methods import Documents, textshoal
-from benchmarks.speed import distinct_texts
 from textshoal_core.features.bert.convert import bert_folder
 from textshoal_core.features.bert.encoder import BertEncoder
 from textshoal_core.features.bert.fused import product_file

@@ -12,6 +12,7 @@ from collections import defaultdict
 from pathlib import Path
 
 import textshoal as library
+from benchmarks.corpora import distinct_texts
 from benchmarks.harness import (
     ask,
     bench,
@@ -22,7 +23,6 @@ from benchmarks.harness import (
     timed,
     write_documents,
 )
-from benchmarks.speed import distinct_texts
 
 TEXTS_A_REQUEST = 500
 

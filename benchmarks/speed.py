@@ -11,14 +11,13 @@ import os
 import shutil
 import time
 from concurrent.futures import ProcessPoolExecutor
-from functools import cache
 from pathlib import Path
 
 import numpy as np
 from deltalake import DeltaTable
 
 from benchmarks import speed_peers
-from benchmarks.corpora import load_corpus
+from benchmarks.corpora import distinct_texts
 from benchmarks.harness import bench, print_table, running_stream, textshoal, write_documents
 from benchmarks.speed_peers import MAX_TOKENS
 from textshoal_core.features.bert.convert import bert_folder
@@ -31,12 +30,6 @@ WARM_UP = (20, 20, 20, 20, 20, 500)
 RATE = 100
 # A slow peer gets the part of the backlog that keeps it busy for about this long.
 PEER_SECONDS = 40
-
-
-@cache
-def distinct_texts(data, name):
-    texts = list(dict.fromkeys(load_corpus(data, name).texts))
-    return [texts[place] for place in np.random.default_rng(0).permutation(len(texts))]
 
 
 class Contest:

@@ -10,8 +10,8 @@ import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from benchmarks.corpora import distinct_texts
 from benchmarks.harness import print_table, textshoal, timed, write_documents
-from benchmarks.speed import distinct_texts
 from benchmarks.speed_peers import MAX_TOKENS, spark_conf
 from textshoal_core.features.bert.source import ENGLISH_MODEL, find_model
 from textshoal_core.features.lda.trial import Schedule

@@ -14,9 +14,9 @@ from textshoal_streaming import micro_batch
 STEPS = {
     "learned": (micro_batch, "learn"),
     "journalled": (journal, "write_entry"),
-    "committed": (delta.Appender, "append"),
-    "half-published": (delta.Appender, "append"),
-    "published": (micro_batch.MicroBatch, "run"),
+    "committed": (delta.TableWriter, "write"),
+    "half-published": (delta.TableWriter, "write"),
+    "published": (micro_batch.MicroBatch, "store"),
     "half-refreshed": (refresh, "_add_documents"),
     "model-saved": (Model, "save"),
 }
@@ -29,7 +29,7 @@ def dying_after(step, die):
     @wraps(original)
     def deadly(*arguments, **options):
         result = original(*arguments, **options)
-        if step != "half-published" or arguments[0]._name != "assignments":
+        if step != "half-published" or arguments[0].name != "assignments":
             die()
         return result
 

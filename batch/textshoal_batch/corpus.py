@@ -13,7 +13,8 @@ from pyspark.sql.pandas.types import from_arrow_schema
 
 from textshoal_core.location import Location, is_remote
 from textshoal_core.reading.columns import Columns
-from textshoal_core.reading.documents import documents_from_arrow, needed_fields, read_documents
+from textshoal_core.reading.documents import documents_from_arrow, read_documents
+from textshoal_core.reading.tables import needed_fields
 from textshoal_core.runtime.frames import map_batches
 from textshoal_core.runtime.hadoop import listing
 from textshoal_core.runtime.inputs import local_inputs

@@ -2,12 +2,11 @@
 
 import json
 import logging
-import os
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable
 
 from textshoal_batch.sweep import Point
 from textshoal_core.cache import fingerprint
+from textshoal_core.clustering.threads import as_they_come
 from textshoal_core.location import Location
 from textshoal_core.progress import progress
 
@@ -23,15 +22,10 @@ def measured(
     waiting = {file: point for file, point in zip(files, points, strict=True) if not file.exists()}
     if done := len(points) - len(waiting):
         log.info("Resuming: %s of %s fits are done already", done, len(points))
-    results = (_on_threads if in_parallel else map)(measure, waiting.values())
+    results = (as_they_come if in_parallel else map)(measure, waiting.values())
     with progress(f"Trying {points[0]['parameter']}", len(points)) as advance:
         for (file, point), result in zip(waiting.items(), results, strict=True):
             file.write(json.dumps(point | result).encode())
             advance(done := done + 1)
             log.info("Fit %s of %s: %s=%s", done, len(points), point["parameter"], point["value"])
     return [json.loads(file.read()) for file in files]
-
-
-def _on_threads(measure: Measure, points: Iterable[Point]) -> Iterator[dict[str, float]]:
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
-        yield from pool.map(measure, points)

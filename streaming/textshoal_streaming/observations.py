@@ -1,4 +1,4 @@
-"""The bounded view of a batch that the driver gets, and the learner's results as table rows."""
+"""What the learner is shown of a batch, and its results as table rows."""
 
 from collections.abc import Sequence
 
@@ -6,51 +6,48 @@ import numpy as np
 import pyarrow as pa
 from pyarrow import compute
 
-from textshoal_core.arrays import Ints, to_matrix
+from textshoal_core.arrays import Floats, Ints, to_matrix
 from textshoal_core.state.records import Sample
 from textshoal_core.store.columns import REASSIGNMENTS, RECORD
 from textshoal_streaming.learner.batch import Observations, Reassignment
 
 
-def driver_columns(has_text: bool) -> list[str]:
-    """SQL for what is collected: of a fixed size for each record, however large the record."""
-    return [
-        "_reason",
-        "_doc_id",
-        "clean_text AS text" if has_text else "'' AS text",
-        "_is_tombstone",
-        "_numbers",
-        "features",
-        "CAST(_event_time AS double) AS time",
-        "CAST(timestamp AS double) AS sent",
-        "concat_ws(' ', topic, topic_id, partition) AS source",
-        "offset",
-    ]
-
-
-def observations(rows: pa.Table, width: int, numeric: Sequence[str]) -> Observations:
-    rows = rows.take(_arrival_order(rows))
-    ids, texts, numbers, sources, offsets = (
-        rows[name].to_pylist() for name in ("_doc_id", "text", "_numbers", "source", "offset")
-    )
+def observations(seen: pa.Table, width: int, numeric: Sequence[str]) -> Observations:
+    partitions, offsets = (seen[name].cast(pa.string()) for name in ("partition", "offset"))
+    sources = compute.binary_join_element_wise(seen["topic"], seen["topic_id"], partitions, " ")
+    order = _arrival_order(sources, seen["offset"], _seconds(seen["timestamp"]))
+    keys = compute.binary_join_element_wise(sources, offsets, " ")
+    ids, texts = (seen[name].take(order).to_pylist() for name in ("_doc_id", "opening"))
+    numbers = seen["_numbers"].take(order).to_pylist() if numeric else [()] * len(order)
     return Observations(
-        features=to_matrix(rows["features"], width),
-        event_times=rows["time"].to_numpy(),
+        features=_in_order(seen["features"], order, width),
+        event_times=_seconds(seen["_event_time"])[order],
         samples=[
             Sample(doc_id, text, dict(zip(numeric, values, strict=True)))
             for doc_id, text, values in zip(ids, texts, numbers, strict=True)
         ],
-        record_keys=[f"{source} {offset}" for source, offset in zip(sources, offsets, strict=True)],
+        record_keys=keys.take(order).to_pylist(),
     )
 
 
-def _arrival_order(rows: pa.Table) -> Ints:
+def _in_order(features: pa.ChunkedArray, order: Ints, width: int) -> Floats:
+    """Chunk by chunk, which spares a copy of the whole."""
+    matrix = np.empty((len(order), width), dtype=np.float32)
+    places = np.split(np.argsort(order), np.cumsum([len(chunk) for chunk in features.chunks])[:-1])
+    for own, chunk in zip(places, features.chunks, strict=True):
+        matrix[own] = to_matrix(chunk, width)
+    return matrix
+
+
+def _seconds(times: pa.ChunkedArray) -> Floats:
+    return times.cast(pa.int64()).to_numpy() / 1e6
+
+
+def _arrival_order(sources: pa.ChunkedArray, offsets: pa.ChunkedArray, sent: Floats) -> Ints:
     """Each partition in the order of its offsets, and the partitions interleaved by time."""
-    order = compute.sort_indices(
-        rows, [("source", "ascending"), ("offset", "ascending")]
-    ).to_numpy()
-    sources, sent = rows["source"].to_numpy()[order], rows["sent"].to_numpy()[order]
-    runs = np.split(sent, np.flatnonzero(sources[1:] != sources[:-1]) + 1)
+    ranks = compute.rank(sources, tiebreaker="dense").to_numpy()
+    order = np.lexsort([offsets.to_numpy(), ranks])
+    runs = np.split(sent[order], np.flatnonzero(np.diff(ranks[order])) + 1)
     # The least time still to come never falls, and one date in the future cannot raise it.
     steady = np.concatenate([np.minimum.accumulate(run[::-1])[::-1] for run in runs])
     return order[np.argsort(steady, kind="stable")]

@@ -46,8 +46,8 @@ class Output:
 
     def _messages(self, table: str, latest: int) -> DataFrame:
         kind, unique = _MESSAGES[table]
-        rows = delta.read(self._spark, self._writer.store, table).drop("text", NUMBERS)
-        rows = rows.where(rows["batch_number"].between(self._published + 1, latest))
+        rows = delta.read_since(self._spark, self._writer.store, table, self._published)
+        rows = rows.where(rows["batch_number"] <= latest).drop("text", NUMBERS)
         value = functions.struct(functions.lit(kind).alias("type"), *rows.columns)
         return rows.select(
             functions.expr(f"concat_ws('/', '{kind}', {unique})").alias("key"),

@@ -1,7 +1,4 @@
-"""Kafka records on their way to the tables: parsed, then stamped with their batch."""
-
-from collections.abc import Mapping
-from typing import Any
+"""The first stage of a batch: Kafka records become documents."""
 
 import pyarrow as pa
 from pyarrow import compute
@@ -9,7 +6,6 @@ from pyarrow import compute
 from textshoal_core.reading.kafka_values import ValueParser
 from textshoal_core.stages.base import ArrowStage
 
-_TEXT_SEEN = 2000
 _KAFKA_COLUMNS = ["key", "value", "value_size", "topic", "partition", "offset", "timestamp"]
 
 
@@ -52,34 +48,3 @@ class RecordParser(ArrowStage):
             reason = f"missing_number: {name} has no value, and the model has --fill drop."
             reasons = compute.if_else(is_missing, reason, reasons)
         return reasons
-
-
-class Stamp(ArrowStage):
-    """Adds constant columns. As SQL literals, new values would be compiled anew for each batch."""
-
-    def __init__(self, schema: pa.Schema, values: Mapping[str, Any]) -> None:
-        super().__init__()
-        self._schema, self._values = pa.schema(map(schema.field, values)), values
-
-    def inputs(self) -> list[str]:
-        return ["kafka_offset"]
-
-    def outputs(self) -> pa.Schema:
-        return self._schema
-
-    def compute(self, *columns: pa.Array) -> list[pa.Array]:
-        scalars = (pa.scalar(self._values[field.name], field.type) for field in self._schema)
-        return [pa.repeat(scalar, len(columns[0])) for scalar in scalars]
-
-
-class TextOpening(ArrowStage):
-    """The learner reads no further, and the batch's cache should not hold each text twice."""
-
-    def inputs(self) -> list[str]:
-        return ["clean_text"]
-
-    def outputs(self) -> pa.Schema:
-        return pa.schema([("clean_text", pa.string())])
-
-    def compute(self, *columns: pa.Array) -> list[pa.Array]:
-        return [compute.utf8_slice_codeunits(columns[0], 0, _TEXT_SEEN)]

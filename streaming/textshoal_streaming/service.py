@@ -13,10 +13,9 @@ from pyspark.sql.streaming import StreamingQuery
 
 from textshoal_core.errors import TextshoalError, first_line
 from textshoal_core.model import Model
-from textshoal_core.runtime.frames import distribute
 from textshoal_core.runtime.session import has_jvm_ended, spark_log
 from textshoal_core.settings import ColumnSettings, StreamSettings
-from textshoal_core.store import columns, delta, files, requests
+from textshoal_core.store import columns, files, requests
 from textshoal_core.store.tables import open_table
 from textshoal_core.store.writer import Writer
 from textshoal_streaming.connection import BrokerUnreachable, admin_client
@@ -61,11 +60,11 @@ class Service:
         self.failures = 0
 
     def run(self, session: SparkSession, on_query: Callable[[StreamingQuery], None]) -> None:
-        spark, store = self.writer.spark, self.writer.store
+        store = self.writer.store
         files.clear_working_files(store)
         for name, schema in _APPEND_ONLY.items():
             if open_table(store, name) is None:
-                delta.create(distribute(spark, schema.empty_table()), store, name)
+                self.writer.table(name).create(schema)
         try:
             while not self._run_query(session, on_query):
                 self.stop.wait(self.failures)
@@ -129,7 +128,13 @@ class Service:
         (root / "checkpoints").delete()
         checkpoint = root / "checkpoints" / uuid.uuid4().hex
         sink = Sink(
-            self._active_batch, self._attend_to_store, monitor, admin, checkpoint, self.stop
+            self._active_batch,
+            self._attend_to_store,
+            monitor,
+            admin,
+            checkpoint,
+            self.stop,
+            monitor.positions,
         )
         query = start_query(session, settings, monitor.positions, checkpoint, sink.take)
         topics = ", ".join(monitor.positions)
@@ -151,6 +156,7 @@ class Service:
                 self.publisher.start()
             if self._topics_changed():
                 return False
+        sink.close()
         if error := sink.error or query.exception():
             raise error
         return True

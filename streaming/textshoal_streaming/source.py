@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable, Mapping
+from typing import Any
 
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql.streaming import StreamingQuery
@@ -9,17 +10,18 @@ from pyspark.sql.streaming import StreamingQuery
 from textshoal_core.location import Location
 from textshoal_core.reading.kafka_values import MAX_VALUE_BYTES
 from textshoal_core.runtime.configuration import settings_in_force
-from textshoal_core.settings import StreamSettings
+from textshoal_core.settings import StreamSettings, is_local_master
 from textshoal_core.store.journal import Position
 from textshoal_streaming.connection import spark_options
 
+_FEWEST_A_POLL = 32
+_USUAL_EXECUTOR_CORES = 4
 _QUERY_SETTINGS = {
     # Few rows at a time, because Spark bounds these by count and a record may be a megabyte.
     "spark.sql.execution.arrow.maxRecordsPerBatch": "32",
     "parquet.page.size.row.check.min": "8",
     "parquet.page.size.row.check.max": "64",
     "parquet.block.size": str(32 * 2**20),
-    "spark.sql.inMemoryColumnarStorage.compressed": "false",
     "spark.sql.streaming.minBatchesToRetain": "2",
     "spark.sql.streaming.pollingDelay": "50ms",
 }
@@ -47,8 +49,7 @@ def _records(
         "kafka.isolation.level": "read_committed",
         # A consumer that must seek first waits out its last fetch.
         "kafka.fetch.max.wait.ms": "10",
-        # A poll unpacks this many records at once, however large each turns out.
-        "kafka.max.poll.records": "32",
+        "kafka.max.poll.records": str(_records_a_poll(spark.sparkContext)),
         "subscribe": ",".join(start),
         "startingOffsets": json.dumps({name: place.offsets for name, place in start.items()}),
         "maxOffsetsPerTrigger": str(settings.max_batch_size),
@@ -67,6 +68,19 @@ def _records(
     )
 
 
+def _records_a_poll(context: Any) -> int:
+    """As many as would fill a third of a task's heap, if each turned out as large as it may be.
+
+    More is better: Spark seeks before each poll, so the broker sends a whole fetch every time.
+    """
+    if is_local_master(context.master):
+        heap = context._jvm.Runtime.getRuntime().maxMemory() // context.defaultParallelism
+    else:
+        cores = int(context.getConf().get("spark.executor.cores", str(_USUAL_EXECUTOR_CORES)))
+        heap = context._jsc.sc().executorMemory() * 2**20 // cores
+    return max(heap // 3 // MAX_VALUE_BYTES, _FEWEST_A_POLL)
+
+
 def end_positions(
     checkpoint: Location, batch_id: int, start: Mapping[str, Position]
 ) -> dict[str, Position]:
@@ -82,7 +96,3 @@ def end_positions(
         )
         for name, place in start.items()
     }
-
-
-def offsets_between(start: Mapping[str, Position], end: Mapping[str, Position]) -> int:
-    return sum(sum(end[name].offsets.values()) - sum(start[name].offsets.values()) for name in end)

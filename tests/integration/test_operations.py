@@ -4,7 +4,9 @@ import json
 import os
 import shutil
 import sys
+import threading
 import urllib.request
+from datetime import UTC, datetime
 from urllib.error import HTTPError
 
 import pyarrow as pa
@@ -13,19 +15,22 @@ import pytest
 import dying
 import textshoal
 from driving import (
+    STREAM,
     STREAM_ROWS,
     TRAIN,
     assert_exactly_once,
     cli,
     cli_json,
     count,
+    json_lines,
     started,
     table,
     wait_for,
 )
 from textshoal import TextshoalError
-from textshoal_core.runtime.frames import distribute
+from textshoal_core.location import Location
 from textshoal_core.store import columns, delta, files
+from textshoal_core.store.changes import Activate
 from textshoal_core.store.layout import Store
 from textshoal_core.store.lease import Lease
 from textshoal_core.store.tables import open_table
@@ -48,6 +53,39 @@ def test_a_failure_after_each_step_of_the_commit_loses_and_doubles_nothing(
     feed.drain(store)
 
     assert_exactly_once(store, 220 + len(steps))
+
+
+def test_a_commit_that_fails_behind_the_next_batch_holds_that_one_back(store, feed, monkeypatch):
+    def fail():
+        threads.append(threading.current_thread().name)
+        if len(threads) == 2:
+            raise OSError("broken on purpose")
+
+    threads = []
+    feed.send(STREAM_ROWS)
+    monkeypatch.setattr(*dying.dying_after("journalled", fail))
+    feed.drain(store, "--max-batch-size", 50)
+
+    assert_exactly_once(store, 220)
+    assert [name.startswith("ThreadPool") for name in threads] == [True] * 5 + [False]
+
+
+def test_a_model_that_comes_during_a_backlog_embeds_its_own_batches(store, feed, monkeypatch):
+    def ask_for_the_first_model():
+        if not asked:
+            asked.append(store / "requests" / "back")
+            Location.of(asked[0]).write(Activate(version=1).model_dump_json().encode())
+
+    asked = []
+    cli("train", TRAIN, "--store", store, "--k", 3, "--keep", "topic", "--max-tokens", 8)
+    feed.send(STREAM_ROWS)
+    monkeypatch.setattr(*dying.dying_after("published", ask_for_the_first_model))
+    feed.drain(store, "--max-batch-size", 100, "--frozen")
+
+    rows = sorted(table(store, "assignments"), key=lambda row: row["kafka_offset"])
+    assert [row["model_version"] for row in rows] == [2] * 100 + [1] * 120
+    expected = json_lines(cli("assign", STREAM, "--store", store))
+    assert [row["score"] for row in rows[100:]] == [row["score"] for row in expected[100:]]
 
 
 def test_a_kill_between_the_commit_and_the_checkpoint_leaves_nothing_to_clear(
@@ -140,10 +178,10 @@ def test_tidying_removes_files_yet_a_reader_within_the_lag_misses_nothing(spark,
             row = columns.REJECTS.empty_table().from_pylist(
                 [{"kafka_offset": number}], columns.REJECTS
             )
-            appender.append(distribute(spark, row), number, "")
+            writer.write(row, number)
 
     opened, folder = Store.open(str(store)), store / "tables/rejects"
-    appender = delta.Appender(opened, "rejects")
+    writer = delta.TableWriter(spark, opened, "rejects")
     append(range(26))
     files.compact(spark, opened, "rejects")
     append(range(26, 30))
@@ -164,16 +202,37 @@ def test_tidying_removes_files_yet_a_reader_within_the_lag_misses_nothing(spark,
     )
 
 
-def test_spark_reads_the_rows_and_the_marker_from_the_appenders_checkpoint(spark, store):
+def test_spark_reads_the_rows_and_the_marker_from_our_own_checkpoint(spark, store):
     opened, log = Store.open(str(store)), store / "tables/rejects/_delta_log"
-    appender = delta.Appender(opened, "rejects")
-    row = distribute(spark, pa.Table.from_pylist([{"kafka_offset": 0}], columns.REJECTS))
+    writer = delta.TableWriter(spark, opened, "rejects")
+    row = pa.Table.from_pylist([{"kafka_offset": 0}], columns.REJECTS)
     for number in range(52):
-        appender.append(row, number)
+        writer.write(row, number)
     for version in range(50):
         (log / f"{version:020}.json").unlink()
     copy = Store.open(str(shutil.copytree(store, store.with_name("copy"))))
 
     assert delta.read(spark, copy, "rejects").count() == 52
-    assert not delta.write(row, copy, "rejects", 51)
-    assert delta.write(row, copy, "rejects", 52)
+    log = spark._jvm.org.apache.spark.sql.delta.DeltaLog.forTable(
+        spark._jsparkSession, copy.table("rejects").for_spark
+    )
+    assert log.startTransaction().txnVersion(copy.id) == 51
+    assert not delta.TableWriter(spark, copy, "rejects").write(row, 51)
+    assert delta.TableWriter(spark, copy, "rejects").write(row, 52)
+
+
+def test_spark_at_its_defaults_finds_any_time_in_the_drivers_files(spark, tmp_path):
+    times = [datetime(1500, 1, 1, tzinfo=UTC), datetime(2026, 1, 2, 3, 4, 5, 678_901, tzinfo=UTC)]
+    opened = Store.open_or_create(str(tmp_path / "store"))
+    writer = delta.TableWriter(spark, opened, "assignments")
+    writer.write(pa.table({"event_time": times[:1]}), 0)
+    writer.write(pa.table({"later": ["added"], "event_time": times[1:]}), 1)
+    reader = spark.newSession()
+    reader.conf.set("spark.sql.parquet.datetimeRebaseModeInRead", "EXCEPTION")
+    rows = delta.read(reader, opened, "assignments")
+
+    found = [
+        rows.where(f"event_time = '{at.isoformat()}'").select("later").collect() for at in times
+    ]
+    assert found == [[(None,)], [("added",)]]
+    assert len(rows.where("event_time > '2000-01-01'").inputFiles()) == 1

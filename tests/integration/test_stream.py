@@ -27,6 +27,9 @@ from driving import (
     write_json_lines,
 )
 from textshoal import TextshoalError
+from textshoal_core.runtime import frames
+from textshoal_core.runtime.session import spark_log
+from textshoal_streaming import embedded
 from textshoal_streaming.broker import free_port
 
 BAD_VALUES = {
@@ -75,6 +78,28 @@ def test_bad_records_become_rejects_that_can_be_mended_and_published_again(store
     feed.drain(store)
     assert [row["text"] for row in table(store, "assignments")] == ["My brakes squeal"]
     assert_exactly_once(store, len(BAD_VALUES) + 1)
+
+
+def test_a_batch_too_large_for_the_driver_gives_the_same_rows(store, feed, tmp_path, monkeypatch):
+    feed.send(
+        [*STREAM_ROWS, b"[1]", None],
+        keys=[row["id"].encode() for row in STREAM_ROWS] + [b"a", b"b"],
+    )
+    other = shutil.copytree(store, tmp_path / "other")
+    feed.drain(store, "--id-from-key")
+    monkeypatch.setattr(embedded, "DRIVER_BYTES", 0)
+    monkeypatch.setattr(frames, "DRIVER_BYTES", 0)
+    feed.drain(other, "--id-from-key")
+
+    def rows(path, name):
+        found = ({**row, "assigned_at": 0, "rejected_at": 0} for row in table(path, name))
+        return sorted(found, key=lambda row: row["kafka_offset"])
+
+    assert [len(rows(store, name)) for name in ("assignments", "rejects")] == [221, 1]
+    for name in ("assignments", "rejects"):
+        assert rows(other, name) == rows(store, name)
+        assert list((other / "tables" / name).glob("part-00000-*")), "Spark wrote no file"
+    assert "UninterruptibleThread" not in spark_log().read_text()
 
 
 def test_aborted_transactions_never_appear(store, feed):

@@ -21,13 +21,12 @@ from textshoal_core.reading.columns import Columns
 from textshoal_core.reading.counts import is_counts_file, read_counts
 from textshoal_core.reading.documents import (
     documents_from_arrow,
-    needed_fields,
     read_documents,
     read_records,
-    table_format,
 )
 from textshoal_core.reading.json_values import load_record
 from textshoal_core.reading.rows import to_document
+from textshoal_core.reading.tables import needed_fields, table_format
 
 COLUMNS = Columns(numeric=("price",), time="day")
 TEXT = Columns()

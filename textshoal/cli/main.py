@@ -1,5 +1,7 @@
 """The `textshoal` program."""
 
+import atexit
+import gc
 import logging
 import signal
 import sys
@@ -11,6 +13,7 @@ from textshoal.cli import inspecting, operating, streaming, training, viewing
 from textshoal.cli.flags import with_settings
 from textshoal.cli.logs import configure_logging
 from textshoal_core.errors import TextshoalError, first_line
+from textshoal_core.garbage import collect_seldom
 from textshoal_core.settings import LogSettings
 
 _COMMANDS: list[Any] = [
@@ -51,6 +54,9 @@ for command in _COMMANDS:
 
 
 def main() -> None:
+    collect_seldom()
+    # Or the interpreter would search every object for cycles as it ends.
+    atexit.register(gc.freeze)
     log = logging.getLogger("textshoal")
     configure_logging(LogSettings.model_construct())
     # Unwinding, as on Ctrl-C, ends the JVM and the broker and gives back the lease.

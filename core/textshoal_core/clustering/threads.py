@@ -4,11 +4,10 @@ import os
 import warnings
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from functools import cache
 from typing import TypeVar
 
-from sklearn.exceptions import ConvergenceWarning
 from threadpoolctl import ThreadpoolController
 
 Part = TypeVar("Part")
@@ -19,20 +18,28 @@ _MOST_THREADS = 4
 _libraries = cache(ThreadpoolController)
 
 
+def one_thread() -> AbstractContextManager[object]:
+    """For BLAS and OpenMP. Enter it on one thread too: what it sets is global."""
+    return _libraries().limit(limits=1)
+
+
 @contextmanager
 def repeatably() -> Iterator[None]:
-    """BLAS and OpenMP on one thread. Enter it on one thread too: what it sets is global."""
-    with _libraries().limit(limits=1), warnings.catch_warnings():
+    with one_thread(), warnings.catch_warnings():
         # Rows that coincide give k-means fewer clusters than asked for, which we allow.
-        warnings.simplefilter("ignore", ConvergenceWarning)
+        warnings.filterwarnings("ignore", "Number of distinct clusters")
         yield
 
 
 def in_parallel(work: Callable[[Part], Result], parts: Iterable[Part]) -> list[Result]:
     """Whole parts on threads, within `repeatably`."""
+    return list(as_they_come(work, parts))
+
+
+def as_they_come(work: Callable[[Part], Result], parts: Iterable[Part]) -> Iterator[Result]:
     threads = min(os.cpu_count() or 1, _MOST_THREADS)
     with ThreadPoolExecutor(threads, initializer=_without_openmp) as pool:
-        return list(pool.map(work, parts))
+        yield from pool.map(work, parts)
 
 
 def _without_openmp() -> None:

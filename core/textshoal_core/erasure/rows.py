@@ -11,6 +11,7 @@ from textshoal_core.erasure.scopes import Scope
 from textshoal_core.location import Location
 from textshoal_core.runtime.frames import collect
 from textshoal_core.store import delta
+from textshoal_core.store.data_files import AS_SPARK_WRITES
 from textshoal_core.store.files import SMALL_FILE, dead_files
 from textshoal_core.store.layout import Store
 
@@ -59,7 +60,10 @@ def _overwrite(spark: SparkSession, file: Location, size: int, scope: Scope) -> 
     blanked = in_scope(rows, scope, "left").withColumns(blanks).select(*rows.columns)
     sink = pa.BufferOutputStream()
     options = {"compression": "zstd", "write_statistics": False, "store_schema": False}
-    parquet.write_table(collect(blanked), sink, **options)
+    table = collect(blanked)
+    with parquet.ParquetWriter(sink, table.schema, **options) as writer:
+        writer.write(table)
+        writer.add_key_value_metadata(AS_SPARK_WRITES)
     content = sink.getvalue().to_pybytes()
     if len(content) > size:
         return False

@@ -9,7 +9,10 @@ from pyarrow import compute
 from pyspark.sql import DataFrame, SparkSession
 
 from textshoal_core.runtime.frames import distribute
-from textshoal_core.store.columns import RECORD, VERDICTS, WITHOUT_VALUE
+from textshoal_core.store.columns import RECORD, VERDICTS
+
+# SQL for a reject without its text. Past its code, a reason may quote the value.
+_WITHOUT_VALUE = {"value": "binary(NULL)", "reason": "substring_index(reason, ':', 1)"}
 
 # A batch, and an offset within it.
 Bound = tuple[int, int]
@@ -45,7 +48,7 @@ class Documents:
 
     def blanks(self, columns: Collection[str]) -> dict[str, str]:
         blanks = {name: "NULL" for name in columns if name not in _SAYS_NOTHING}
-        return blanks | (WITHOUT_VALUE if "rejected_at" in columns else {})
+        return blanks | (_WITHOUT_VALUE if "rejected_at" in columns else {})
 
 
 @dataclass(frozen=True)
@@ -68,7 +71,7 @@ class OldText:
         return text.is_valid() & ((happened < self.cutoff) | (written < self.cutoff))
 
     def blanks(self, columns: Collection[str]) -> dict[str, str]:
-        return WITHOUT_VALUE if "rejected_at" in columns else {"text": "NULL"}
+        return _WITHOUT_VALUE if "rejected_at" in columns else {"text": "NULL"}
 
     def _names(self, columns: Collection[str]) -> tuple[str, str, str]:
         if "rejected_at" in columns:

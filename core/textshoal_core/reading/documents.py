@@ -23,16 +23,7 @@ from textshoal_core.reading.tables import (
     arrow_records,
     check_nested_fields,
     needed_fields,
-    table_format,
 )
-
-__all__ = [
-    "documents_from_arrow",
-    "needed_fields",
-    "read_documents",
-    "read_records",
-    "table_format",
-]
 
 log = logging.getLogger(__name__)
 BATCH_ROWS = 10_000

@@ -27,6 +27,8 @@ _SQL = {
     "spark.sql.execution.arrow.maxRecordsPerBatch": "256",
     # Spark bounds these by rows too, and a stored text may be a megabyte.
     "spark.sql.parquet.columnarReaderBatchSize": "64",
+    # By default, reading a list of files starts a task for each.
+    "spark.sql.sources.parallelPartitionDiscovery.parallelism": "8",
     "spark.sql.redaction.options.regex": "(?i)url|sasl|ssl",
     "spark.databricks.delta.snapshotPartitions": "1",
 }

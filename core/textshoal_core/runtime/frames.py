@@ -3,21 +3,28 @@
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
+from typing import TypeAlias
 
 import pyarrow as pa
+from pyarrow import parquet
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql.pandas.types import from_arrow_schema, to_arrow_schema
 
 from textshoal_core.location import Location
 
+# The driver handles rows of up to this size itself, which spares them a Spark job.
+DRIVER_BYTES = 48 * 2**20
+_BYTES_A_ROW = 200
 _ROWS_AT_ONCE = 2048
 _BYTES_AT_ONCE = 4 * 2**20
 
 BatchFunction = Callable[[pa.RecordBatch], pa.RecordBatch]
+# Few rows are best handled where they are, on the driver. Many stay on executors.
+Rows: TypeAlias = pa.Table | DataFrame
 
 
-def arrow_schema(frame: DataFrame) -> pa.Schema:
-    return to_arrow_schema(frame.schema)
+def arrow_schema(rows: Rows) -> pa.Schema:
+    return to_arrow_schema(rows.schema) if isinstance(rows, DataFrame) else rows.schema
 
 
 def collect(frame: DataFrame) -> pa.Table:
@@ -41,14 +48,24 @@ def map_batches(frame: DataFrame, function: BatchFunction, schema: pa.Schema) ->
 
     Spark matches the result by position and never casts it, so both happen here.
     """
+    return frame.mapInArrow(
+        lambda batches: _mapped(function, schema, _gathered(batches)), from_arrow_schema(schema)
+    )
 
-    def run(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-        for batch in _gathered(batches):
-            rows = max(1, batch.num_rows * 2 * _BYTES_AT_ONCE // max(batch.nbytes, 1))
-            for start in range(0, batch.num_rows, rows):
-                yield function(batch.slice(start, rows)).select(schema.names).cast(schema)
 
-    return frame.mapInArrow(run, from_arrow_schema(schema))
+def map_rows(rows: Rows, function: BatchFunction, schema: pa.Schema) -> Rows:
+    if isinstance(rows, DataFrame):
+        return map_batches(rows, function, schema)
+    return pa.Table.from_batches(_mapped(function, schema, rows.to_batches()), schema)
+
+
+def _mapped(
+    function: BatchFunction, schema: pa.Schema, batches: Iterable[pa.RecordBatch]
+) -> Iterator[pa.RecordBatch]:
+    for batch in batches:
+        rows = max(1, batch.num_rows * 2 * _BYTES_AT_ONCE // max(batch.nbytes, 1))
+        for start in range(0, batch.num_rows, rows):
+            yield function(batch.slice(start, rows)).select(schema.names).cast(schema)
 
 
 def _gathered(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
@@ -68,6 +85,18 @@ def write_vectors(frame: DataFrame, folder: Location) -> None:
     """Floats neither repeat nor compress, and small row groups keep a task's memory small."""
     options = {"parquet.enable.dictionary": "false", "parquet.block.size": str(16 * 2**20)}
     frame.write.options(**options).parquet(folder.for_spark, compression="none")
+
+
+def read_parquet(spark: SparkSession, folder: Location) -> Rows:
+    system, path = folder.arrow
+    names = [file.name for file in folder.children() if file.name.endswith(".parquet")]
+    files = [parquet.ParquetFile(f"{path}/{name}", filesystem=system) for name in names]
+    groups = [file.metadata.row_group(at) for file in files for at in range(file.num_row_groups)]
+    # Dictionaries can hide much of the size, but not the number of rows.
+    size = sum(group.total_byte_size + _BYTES_A_ROW * group.num_rows for group in groups)
+    if size > DRIVER_BYTES:
+        return spark.read.parquet(folder.for_spark)
+    return pa.concat_tables(file.read() for file in files)
 
 
 def start_python_workers(spark: SparkSession) -> None:

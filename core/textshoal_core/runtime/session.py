@@ -4,8 +4,10 @@ import os
 import signal
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -46,7 +48,7 @@ def spark_session(settings: SparkSettings, needs: Needs) -> Iterator[SparkSessio
     with class_archive(conf.get("spark.driver.extraClassPath", "")) as archive:
         if JAVA_OPTIONS in conf:
             conf[JAVA_OPTIONS] += f" {archive}"
-        spark = _start(SparkConf().setAll(list(conf.items())))
+        spark = _start(SparkConf().setAll(list(conf.items())), needs.modules)
         try:
             yield spark
         except (Py4JError, PySparkException) as error:
@@ -65,7 +67,7 @@ def has_spark_nlp(spark: SparkSession) -> bool:
     return isinstance(spark.sparkContext._jvm.com.johnsnowlabs.nlp.DocumentAssembler, JavaClass)  # type: ignore[union-attr]
 
 
-def _start(conf: SparkConf) -> SparkSession:
+def _start(conf: SparkConf, modules: Sequence[str]) -> SparkSession:
     prepare_environment(dict(conf.getAll()))
     log_file = spark_log()
     log_file.parent.mkdir(parents=True, exist_ok=True)
@@ -76,7 +78,9 @@ def _start(conf: SparkConf) -> SparkSession:
         # In a session of its own, the JVM outlives a signal to our group, so a batch can finish.
         options = {"stdout": output, "stderr": output, "start_new_session": True}
         try:
-            context = SparkContext(conf=conf, gateway=launch_gateway(conf, options))
+            with ThreadPoolExecutor(1) as pool:
+                pool.map(import_module, modules)
+                context = SparkContext(conf=conf, gateway=launch_gateway(conf, options))
         except (Py4JError, PySparkRuntimeError) as error:
             raise TextshoalError(
                 f"Spark did not start with the master {conf.get('spark.master')}. "
@@ -84,7 +88,16 @@ def _start(conf: SparkConf) -> SparkSession:
             ) from error
     spark = SparkSession(context)
     skip_local_checksums(spark)
+    _quieten(context)
     return spark
+
+
+def _quieten(context: Any) -> None:
+    # By default Spark words every message first, and only then drops it.
+    context.setLogLevel("WARN")
+    # It warns of each record that is read on the thread that feeds a Python worker.
+    consumer = "org.apache.spark.sql.kafka010.consumer.KafkaDataConsumer"
+    context._jvm.org.apache.logging.log4j.core.config.Configurator.setLevel(consumer, "ERROR")
 
 
 @contextmanager

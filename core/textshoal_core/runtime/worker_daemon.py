@@ -8,6 +8,8 @@ from functools import partial
 from importlib import import_module
 from importlib.metadata import distribution
 
+from textshoal_core.garbage import collect_seldom
+
 
 def _run_task(task: Callable[..., int], connection: socket.socket, authenticated: bool) -> int:
     # A short reply would otherwise wait 40 ms for the JVM to acknowledge the one before.
@@ -26,6 +28,7 @@ def _freeze_imports() -> None:
 
 
 if __name__ == "__main__":
+    collect_seldom()
     # Every task re-reads the index of each zip and jar on the path. Those inside the installed
     # pyspark only repeat what is importable without them.
     installed = str(distribution("pyspark").locate_file("pyspark"))
@@ -35,6 +38,7 @@ if __name__ == "__main__":
 
     # Imported before the fork, these are shared by all workers.
     import_module("textshoal_core.stages")
+    import_module("textshoal_core.compiling")
     _freeze_imports()
     daemon.worker = partial(_run_task, daemon.worker)
     daemon.manager()

@@ -2,21 +2,26 @@
 
 from collections.abc import Sequence
 from functools import partial
-from itertools import groupby
 from typing import Any
 
 import pyarrow as pa
 from pyspark.ml import Transformer
 from pyspark.sql import DataFrame, SparkSession
 
-from textshoal_core.arrays import VECTOR_TYPE, packed
-from textshoal_core.runtime.frames import arrow_schema, collect, distribute, map_batches
+from textshoal_core.arrays import VECTOR_TYPE, as_columns, packed
+from textshoal_core.runtime.frames import (
+    BatchFunction,
+    arrow_schema,
+    collect,
+    distribute,
+    map_batches,
+)
 from textshoal_core.stages.base import ArrowStage
 
 
 def run_on_batch(batch: pa.RecordBatch, stages: Sequence[Any]) -> pa.RecordBatch:
     """`stages` are all ArrowStages. Needs no JVM."""
-    columns = dict(zip(batch.schema.names, batch.columns, strict=True))
+    columns = as_columns(batch)
     for stage in stages:
         results = stage.compute(*(columns[name] for name in stage.inputs()))
         columns.update(zip(stage.outputs().names, results, strict=True))
@@ -30,15 +35,30 @@ def run_on_frame(
 
     Vectors stay arrays of floats, or with `pack`, become bytes that only `to_matrix` reads.
     """
-    runs = [list(run) for _, run in groupby(stages, lambda stage: isinstance(stage, ArrowStage))]
-    for run in runs:
-        ours = [stage for stage in run if isinstance(stage, ArrowStage)]
+    made = {field.name: field.type for field in _outputs(stages)}
+    vectors = [name for name in keep if pack and made.get(name) == VECTOR_TYPE]
+    kinds = {field.name: field.type for field in arrow_schema(frame)}
+    kinds |= made | dict.fromkeys(vectors, pa.binary())
+    schema = pa.schema((name, kinds[name]) for name in keep)
+    return run_and_finish(frame, stages, partial(_pack, vectors), schema)
+
+
+def run_and_finish(
+    frame: DataFrame, stages: Sequence[Transformer], finish: BatchFunction, schema: pa.Schema
+) -> DataFrame:
+    """`finish` gets each batch with all its columns, in the last stages' trip through Python."""
+    ours: list[ArrowStage] = []
+    for stage in stages:
+        if isinstance(stage, ArrowStage):
+            ours.append(stage.for_executors(frame.sparkSession.sparkContext))
+            continue
         if ours:
-            frame = _run_fused(frame, ours, *((keep, pack) if run is runs[-1] else ()))
-        else:
-            for stage in run:
-                frame = stage.transform(frame)
-    return frame if frame.columns == list(keep) else frame.select(*keep)
+            fields = {field.name: field for field in [*arrow_schema(frame), *_outputs(ours)]}
+            frame = map_batches(
+                frame, partial(run_on_batch, stages=ours), pa.schema(fields.values())
+            )
+        frame, ours = stage.transform(frame), []
+    return map_batches(frame, lambda batch: finish(run_on_batch(batch, ours)), schema)
 
 
 def run_by_way_of_spark(
@@ -55,22 +75,11 @@ def run_by_way_of_spark(
     return documents
 
 
-def _run_fused(
-    frame: DataFrame, stages: Sequence[ArrowStage], keep: Sequence[str] = (), pack: bool = False
-) -> DataFrame:
-    made = {field.name: field.type for stage in stages for field in stage.outputs()}
-    vectors = [name for name in keep if pack and made.get(name) == VECTOR_TYPE]
-    kinds = {field.name: field.type for field in arrow_schema(frame)}
-    kinds |= made | dict.fromkeys(vectors, pa.binary())
-    shipped = [stage.for_executors(frame.sparkSession.sparkContext) for stage in stages]
-    schema = pa.schema((name, kinds[name]) for name in keep or kinds)
-    return map_batches(frame, partial(_run_and_pack, shipped, vectors), schema)
+def _outputs(stages: Sequence[Transformer]) -> list[pa.Field]:
+    return [field for stage in stages if isinstance(stage, ArrowStage) for field in stage.outputs()]
 
 
-def _run_and_pack(
-    stages: Sequence[ArrowStage], vectors: Sequence[str], batch: pa.RecordBatch
-) -> pa.RecordBatch:
-    batch = run_on_batch(batch, stages)
+def _pack(vectors: Sequence[str], batch: pa.RecordBatch) -> pa.RecordBatch:
     for name in vectors:
         batch = batch.drop_columns(name).append_column(name, packed(batch[name]))
     return batch

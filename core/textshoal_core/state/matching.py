@@ -8,7 +8,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
 
 from textshoal_core.arrays import Bools, Floats, Ints
 from textshoal_core.clustering.centres import Centres, Verdicts
@@ -90,6 +89,9 @@ def match(old: Side, new: Side) -> Matching:
 
 def _best_pairs(overlap: Floats) -> dict[int, int]:
     """The pairing under which most documents keep their id."""
+    # Slow to import, and needed only when one model follows another.
+    from scipy.optimize import linear_sum_assignment
+
     pairs = zip(*linear_sum_assignment(overlap, maximize=True), strict=True)
     return {int(old): int(new) for old, new in pairs if overlap[old, new] > 0}
 

@@ -4,8 +4,10 @@ import re
 from collections.abc import Sequence
 
 import pyarrow as pa
+from pyarrow import compute
 
 from textshoal_core.errors import TextshoalError
+from textshoal_core.reading.columns import Columns
 
 TIME = pa.timestamp("us", "UTC")
 VERDICTS = pa.schema(
@@ -34,14 +36,18 @@ ASSIGNMENTS = pa.schema(
         *(("event_time", TIME), ("assigned_at", TIME), ("is_tombstone", pa.bool_()), BATCH),
     ]
 )
+TRAINED = pa.schema(
+    [
+        *(_ID, ("text", pa.string()), _VERSION, ("event_time", TIME), ("assigned_at", TIME)),
+        *(("source", pa.string()), ("row", pa.int64())),
+    ]
+)
 REJECTS = pa.schema(
     [
         *(*RECORD, ("kafka_timestamp", TIME), ("key", pa.binary()), ("value", pa.binary())),
         *(("reason", pa.string()), _ID, ("rejected_at", TIME), BATCH),
     ]
 )
-# SQL for a reject without its text. Past its code, a reason may quote the value.
-WITHOUT_VALUE = {"value": "binary(NULL)", "reason": "substring_index(reason, ':', 1)"}
 REASSIGNMENTS = pa.schema([_ID, *VERDICTS, *RECORD, ("reason", pa.string()), BATCH])
 CLUSTER_EVENTS = pa.schema(
     [
@@ -98,7 +104,7 @@ SWEEPS = pa.schema(
     }
 )
 NUMBERS = "numbers"
-_RESERVED = {*ASSIGNMENTS.names, *DOCUMENTS.names, NUMBERS, "row", "features"}
+_RESERVED = {*ASSIGNMENTS.names, *DOCUMENTS.names, NUMBERS, "row", "features", "clean_text"}
 
 
 def kept_columns(fields: Sequence[str]) -> list[str]:
@@ -112,10 +118,24 @@ def kept_columns(fields: Sequence[str]) -> list[str]:
     return columns
 
 
-def user_columns(keep: Sequence[str], numeric: Sequence[str]) -> list[str]:
-    """SQL for the kept fields and the numbers of a document, as the tables hold them."""
-    kept = [f"_kept[{index}] AS `{name}`" for index, name in enumerate(kept_columns(keep))]
-    # In hexadecimal, a name needs no quoting.
-    names = ", ".join(f"string(X'{name.encode().hex()}')" for name in numeric)
-    present = "transform(_numbers, number -> nanvl(number, NULL))"
-    return [*kept, f"map_from_arrays(array({names}), {present}) AS {NUMBERS}"] if numeric else kept
+def user_schema(columns: Columns) -> pa.Schema:
+    """The kept fields and the numbers of a document, as the tables hold them."""
+    numbers = [(NUMBERS, pa.map_(pa.string(), pa.float64()))] * bool(columns.numeric)
+    return pa.schema([*((name, pa.string()) for name in kept_columns(columns.keep)), *numbers])
+
+
+def user_columns(documents: pa.RecordBatch, columns: Columns) -> dict[str, pa.Array]:
+    names, count = kept_columns(columns.keep), documents.num_rows
+    found = {name: compute.list_element(documents["_kept"], at) for at, name in enumerate(names)}
+    if numeric := columns.numeric:
+        values = pa.array(documents["_numbers"].flatten().to_numpy(), from_pandas=True)
+        bounds = pa.array(range(0, len(values) + 1, len(numeric)), pa.int32())
+        found[NUMBERS] = pa.MapArray.from_arrays(
+            bounds, pa.array(numeric * count, pa.string()), values
+        )
+    return found
+
+
+def constants(schema: pa.Schema, count: int, **values: object) -> dict[str, pa.Array]:
+    scalars = {name: pa.scalar(value, schema.field(name).type) for name, value in values.items()}
+    return {name: pa.repeat(scalar, count) for name, scalar in scalars.items()}

@@ -1,4 +1,8 @@
-"""Writing the store's tables, each write marked with the batch that it belongs to."""
+"""Commits to the store's tables, each marked with the batch that it belongs to.
+
+They use Delta's transaction directly. Its DataFrame writer would first rebuild the table's state
+in Spark jobs, to find the marker, and would take another job for rows that are already here.
+"""
 
 import json
 from functools import partial
@@ -7,18 +11,25 @@ from typing import Any
 import pyarrow as pa
 from py4j.java_gateway import JavaClass
 from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql.pandas.types import from_arrow_schema
 from pyspark.sql.types import StructType
 
-from textshoal_core.runtime.frames import distribute
+from textshoal_core.runtime.frames import Rows
+from textshoal_core.store.data_files import (
+    INDEXED,
+    Action,
+    add_file,
+    files_since,
+    milliseconds_now,
+    remove_files,
+)
 from textshoal_core.store.layout import Store
-from textshoal_core.store.tables import open_table, required_table
+from textshoal_core.store.tables import marker, required_table
 
-_LAST_COMMIT = "spark.databricks.delta.lastCommitVersionInSession"
-# Statistics lie in the log, where a user's text or id should not.
-_INDEXED = ("batch_number", "model_version", "event_time", "cluster_id", "kafka_offset")
+_DELTA = "org.apache.spark.sql.delta"
 _REWRITTEN = ("documents", "clusters", "models")
 _COMMITS_A_CHECKPOINT = 50
-# Spark's checkpoint holds up its commit for seconds, so it only stands behind the Appender's.
+# Spark's checkpoint holds up its commit for seconds, so it only stands behind our own.
 _COMMITS_A_SPARK_CHECKPOINT = 999
 
 
@@ -26,95 +37,110 @@ def read(spark: SparkSession, store: Store, name: str) -> DataFrame:
     return spark.read.format("delta").load(store.table(name).for_spark)
 
 
-def write(
-    rows: DataFrame, store: Store, name: str, number: int, *, mode: str = "append", note: str = ""
-) -> bool:
-    """False if the table already has batch `number` or a later one, and nothing was written."""
-    rows.sparkSession.conf.unset(_LAST_COMMIT)
-    marked = {"txnAppId": store.id, "txnVersion": str(number), "userMetadata": note}
-    _save(rows, store, name, mode, marked)
-    return rows.sparkSession.conf.get(_LAST_COMMIT, None) is not None
+def read_since(spark: SparkSession, store: Store, name: str, batch: int = -1) -> DataFrame:
+    """The rows of later batches. Delta's own reader would first list the files in Spark jobs."""
+    table = required_table(store, name)
+    schema = StructType.fromJson(json.loads(table.schema().to_json()))
+    files = [(store.table(name) / file).for_spark for file in files_since(table, batch)]
+    rows = spark.read.schema(schema).parquet(*files)
+    return rows.where(rows["batch_number"] > batch)
 
 
-class Appender:
-    """Marked appends to one table, as `write` makes them but without its fixed cost.
+class TableWriter:
+    """Creates the table and adds columns as the rows need. Executors write a frame's files."""
 
-    To find the marker, Delta rebuilds the table's state in Spark jobs. Here it is known from our
-    own last commit, or else read without Spark, and Delta's transaction is used directly.
-    """
+    def __init__(self, spark: SparkSession, store: Store, name: str) -> None:
+        self._spark, self._store, self.name = spark, store, name
+        self._java = partial(_jvm_class, spark.sparkContext)
+        self._option = self._java("scala.Option")
+        self._none = self._option.empty()
+        # The version and marker of our own last commit.
+        self._latest: tuple[int, int] | None = None
 
-    def __init__(self, store: Store, name: str) -> None:
-        self._store, self._name = store, name
-        self._version: int | None = None
+    def create(self, schema: pa.Schema) -> None:
+        self._commit(self._begin()[0], schema.empty_table(), "Append")
 
-    def append(self, rows: DataFrame, number: int, note: str = "") -> bool:
-        """False if the table already has batch `number` or a later one."""
-        ours, self._version = self._version, None
-        transaction = self._transaction(rows.sparkSession)
-        version = transaction.readVersion()
-        if not (
-            _has_columns(transaction, rows) and (version == ours or self._lacks(number, version))
-        ):
-            return write(rows, self._store, self._name, number, note=note)
-        self._version = self._commit(transaction, rows, number, note)
-        if self._version % _COMMITS_A_CHECKPOINT == 0:
-            required_table(self._store, self._name).create_checkpoint()
-        return True
-
-    def _lacks(self, number: int, version: int) -> bool:
-        table = open_table(self._store, self._name)
-        if table is None or table.version() != version:
+    def write(self, rows: Rows, number: int, note: str = "", *, mode: str = "Append") -> bool:
+        """False if the table already has batch `number` or a later one, and nothing was written."""
+        transaction, reached = self._begin()
+        if reached >= number:
             return False
-        marker = table.transaction_version(self._store.id)
-        return marker is None or marker < number
-
-    def _transaction(self, spark: SparkSession) -> Any:
-        find = partial(_jvm_class, spark.sparkContext)
-        logs, option = find("org.apache.spark.sql.delta.DeltaLog"), find("scala.Option")
-        log = logs.forTable(spark._jsparkSession, self._store.table(self._name).for_spark)
-        # From the snapshot in memory, which saves listing the log. If it is stale, Delta's check
-        # for conflicts finds out.
-        return log.startTransaction(option.empty(), option.apply(log.unsafeVolatileSnapshot()))
-
-    def _commit(self, transaction: Any, rows: DataFrame, number: int, note: str) -> int:
-        find = partial(_jvm_class, rows.sparkSession.sparkContext)
-        option, mode = find("scala.Option"), find("org.apache.spark.sql.SaveMode").valueOf("Append")
-        nothing = option.empty()
         # Having read the marker, the transaction fails if a rival moves it first.
         getattr(transaction.readTxn(), "$plus$eq")(self._store.id)
-        transaction.updateSetTransaction(self._store.id, number, nothing)
-        operation = find("org.apache.spark.sql.delta.DeltaOperations$Write")
-        files = transaction.writeFiles(rows._jdf)
-        return transaction.commit(files, operation(mode, nothing, nothing, option.apply(note)))
+        transaction.updateSetTransaction(self._store.id, number, self._none)
+        version = self._commit(transaction, rows, mode, note)
+        self._latest = version, number
+        if version and version % _COMMITS_A_CHECKPOINT == 0 and self.name not in _REWRITTEN:
+            required_table(self._store, self.name).create_checkpoint()
+        return True
+
+    def _begin(self) -> tuple[Any, int]:
+        """A transaction, and the table's marker as it begins."""
+        latest, self._latest = self._latest, None
+        folder = self._store.table(self.name).for_spark
+        log = self._java(f"{_DELTA}.DeltaLog").forTable(self._spark._jsparkSession, folder)
+        # The snapshot in memory saves listing the log. If it is stale, Delta's check for conflicts
+        # finds out.
+        snapshot = log.unsafeVolatileSnapshot()
+        if latest and snapshot.version() == latest[0]:
+            return log.startTransaction(self._none, self._option.apply(snapshot)), latest[1]
+        return log.startTransaction(self._none, self._none), marker(self._store, self.name)
+
+    def _commit(self, transaction: Any, rows: Rows, mode: str, note: str = "") -> int:
+        self._make_room(transaction, rows)
+        actions: list[Action] = []
+        if mode == "Overwrite" and transaction.readVersion() >= 0:
+            actions += remove_files(required_table(self._store, self.name))
+        if isinstance(rows, DataFrame):
+            written = self._java("scala.collection.JavaConverters").seqAsJavaList
+            files = list(written(transaction.writeFiles(rows._jdf)))
+        else:
+            files = []
+            actions += [add_file(self._store.table(self.name), rows)] if rows.num_rows else []
+        changes = self._java("org.apache.spark.api.python.PythonUtils").toSeq(
+            [*files, *map(self._in_jvm, actions)]
+        )
+        operation = self._java(f"{_DELTA}.DeltaOperations$Write")(
+            self._java("org.apache.spark.sql.SaveMode").valueOf(mode),
+            *(self._none, self._none, self._option.apply(note)),
+        )
+        return transaction.commit(changes, operation)
+
+    def _make_room(self, transaction: Any, rows: Rows) -> None:
+        schema = rows.schema if isinstance(rows, DataFrame) else from_arrow_schema(rows.schema)
+        metadata = json.loads(transaction.metadata().json())["metaData"]
+        fields = json.loads(metadata.get("schemaString", '{"fields": []}'))["fields"]
+        present = {field["name"] for field in fields}
+        wanted = json.loads(schema.json())["fields"]
+        if not (added := [_nullable(field) for field in wanted if field["name"] not in present]):
+            return
+        metadata["schemaString"] = json.dumps({"type": "struct", "fields": fields + added})
+        if fields:
+            transaction.updateMetadata(self._in_jvm({"metaData": metadata}), False)
+        else:
+            metadata["configuration"] = self._properties(schema.names)
+            metadata["createdTime"] = milliseconds_now()
+            transaction.updateMetadataForNewTable(self._in_jvm({"metaData": metadata}))
+            transaction.deltaLog().createLogDirectoriesIfNotExists()
+
+    def _properties(self, names: list[str]) -> dict[str, str]:
+        properties = {
+            "delta.dataSkippingStatsColumns": ",".join(name for name in names if name in INDEXED),
+            # Every checkpoint repeats the files that were removed in this time, by default a week's.
+            "delta.deletedFileRetentionDuration": "interval 1 hour",
+        }
+        if self.name not in _REWRITTEN:
+            properties["delta.checkpointInterval"] = str(_COMMITS_A_SPARK_CHECKPOINT)
+        return properties
+
+    def _in_jvm(self, action: Action) -> Any:
+        return self._java(f"{_DELTA}.actions.Action").fromJson(json.dumps(action))
 
 
-def _has_columns(transaction: Any, rows: DataFrame) -> bool:
-    """Only Delta's own writer creates a table or adds a column."""
-    if not (schema := transaction.metadata().schemaString()):
-        return False
-    present = {field.simpleString() for field in StructType.fromJson(json.loads(schema))}
-    return all(field.simpleString() in present for field in rows.schema)
+def _nullable(field: dict[str, Any]) -> dict[str, Any]:
+    return field | {"nullable": True, "metadata": {}}
 
 
 def _jvm_class(context: Any, name: str) -> Any:
     """In one trip to the JVM, where a dotted path takes one for each part."""
     return JavaClass(name, context._gateway._gateway_client)
-
-
-def create(no_rows: DataFrame, store: Store, name: str) -> None:
-    _save(no_rows, store, name, "append", {})
-
-
-def _save(rows: DataFrame, store: Store, name: str, mode: str, options: dict[str, str]) -> None:
-    indexed = ",".join(column for column in rows.columns if column in _INDEXED)
-    # Delta takes a property only as it creates the table.
-    options |= {"mergeSchema": "true", "delta.dataSkippingStatsColumns": indexed}
-    # Every checkpoint repeats the files that were removed in this time, by default a week's.
-    options["delta.deletedFileRetentionDuration"] = "interval 1 hour"
-    if name not in _REWRITTEN:
-        options["delta.checkpointInterval"] = str(_COMMITS_A_SPARK_CHECKPOINT)
-    rows.write.save(store.table(name).for_spark, "delta", mode, None, **options)
-
-
-def replace(spark: SparkSession, store: Store, name: str, rows: pa.Table, number: int) -> None:
-    write(distribute(spark, rows).coalesce(1), store, name, number, mode="overwrite")

@@ -43,7 +43,7 @@ def refresh(spark: SparkSession, writer: Writer) -> int:
 
 def _refresh(spark: SparkSession, store: Store, entry: Entry, state: LearnedState | None) -> None:
     if marker(store, "models") < entry.models_changed_in:
-        delta.replace(spark, store, "models", _model_rows(store, entry), entry.number)
+        _replace(spark, store, "models", _model_rows(store, entry), entry.number)
     since = marker(store, "clusters")
     if state is None or since >= entry.number:
         return
@@ -51,7 +51,11 @@ def _refresh(spark: SparkSession, store: Store, entry: Entry, state: LearnedStat
     _add_documents(changes)
     _apply_reassignments(changes)
     sizes = _follow_merges(spark, store, state.survivors())
-    delta.replace(spark, store, "clusters", _cluster_rows(state, sizes), entry.number)
+    _replace(spark, store, "clusters", _cluster_rows(state, sizes), entry.number)
+
+
+def _replace(spark: SparkSession, store: Store, name: str, rows: pa.Table, number: int) -> None:
+    delta.TableWriter(spark, store, name).write(rows, number, mode="Overwrite")
 
 
 class _Changes:
@@ -64,8 +68,8 @@ class _Changes:
         table = open_table(self.store, name)
         if table is None or not table.file_uris() or marker(self.store, name) <= self.since:
             return None
-        rows = delta.read(self.spark, self.store, name)
-        return rows.where(rows["batch_number"].between(self.since + 1, self.until))
+        rows = delta.read_since(self.spark, self.store, name, self.since)
+        return rows.where(rows["batch_number"] <= self.until)
 
 
 def _documents(spark: SparkSession, store: Store) -> DeltaTable:
@@ -77,7 +81,7 @@ def _add_documents(changes: _Changes) -> None:
     streamed, trained = changes.of("assignments"), changes.of("training_assignments")
     latest = latest_versions(spark, streamed, trained).drop(*_HISTORY_ONLY)
     if open_table(store, "documents") is None:
-        delta.write(latest, store, "documents", changes.until)
+        delta.TableWriter(spark, store, "documents").write(latest, changes.until)
     elif streamed is not None or trained is not None:
         upsert = _documents(spark, store).merge(latest.alias("new"), "old.doc_id = new.doc_id")
         upsert.withSchemaEvolution().whenMatchedUpdateAll().whenNotMatchedInsertAll().execute()
@@ -121,7 +125,7 @@ def _apply_reassignments(changes: _Changes) -> None:
 def _follow_merges(spark: SparkSession, store: Store, survivors: dict[int, int]) -> dict[int, int]:
     """Move documents from merged ids to their survivors, and give each cluster's size."""
     ids = ("cluster_id", "nearest_cluster_id")
-    counts = delta.read(spark, store, "documents").groupBy(*ids).count().collect()
+    counts = delta.read_since(spark, store, "documents").groupBy(*ids).count().collect()
     stale = {old: survivors[old] for row in counts for old in row[:2] if old in survivors}
     if stale:
         pairs = ", ".join(f"{old}L, {new}L" for old, new in stale.items())

@@ -17,11 +17,12 @@ from functools import cache, partial
 
 import pyarrow as pa
 from pyarrow import parquet
-from pyspark.sql import DataFrame, SparkSession, functions
+from pyspark.sql import DataFrame, SparkSession
 
-from textshoal_core.runtime.frames import distribute
+from textshoal_core.arrays import as_columns
+from textshoal_core.runtime.frames import Rows, arrow_schema, map_rows, read_parquet
 from textshoal_core.stages import ClusterAssigner
-from textshoal_core.stages.chain import run_on_frame
+from textshoal_core.stages.chain import run_on_batch
 from textshoal_core.state.learned import LearnedState
 from textshoal_core.state.records import Event
 from textshoal_core.state.scrubbing import without_text
@@ -38,7 +39,7 @@ _LEFT_AS_FEATURES = ("training_assignments", "reassignments")
 class Writer:
     def __init__(self, spark: SparkSession, store: Store, lease: Lease) -> None:
         self.spark, self.store, self.lease = spark, store, lease
-        self._appender = cache(partial(delta.Appender, store))
+        self.table = cache(partial(delta.TableWriter, spark, store))
         self.keeps_text = store.keeps_text
         # Held by whatever rewrites tables, which may be on another thread than the commits.
         self.rewriting = threading.RLock()
@@ -51,7 +52,7 @@ class Writer:
         number = self.entry.number
         self._publish([table for table in self.entry.due if marker(self.store, table) < number])
 
-    def owe(self, entry: Entry, table: str, rows: DataFrame | pa.Table) -> None:
+    def owe(self, entry: Entry, table: str, rows: Rows) -> None:
         """Put rows in the journal, for `table` to get once `entry` is committed."""
         folder = entry.folder(self.store) / table
         if isinstance(rows, DataFrame):
@@ -67,7 +68,7 @@ class Writer:
         entry: Entry,
         state: LearnedState | None,
         events: Sequence[Event] = (),
-        assignments: DataFrame | None = None,
+        assignments: Rows | None = None,
     ) -> None:
         if events:
             self.owe(entry, "cluster_events", _event_rows(events))
@@ -75,31 +76,23 @@ class Writer:
             assignments = self._no_assignments(entry)
         journal.write_entry(self.store, entry, self._storable(state))
         self.lease.check()
-        if not self._appender("assignments").append(assignments, entry.number, entry.attempt):
+        if not self.table("assignments").write(assignments, entry.number, entry.attempt):
             raise self.lease.lost()
         self.entry, self.state = entry, state
         self._publish(list(entry.due))
         journal.prune(self.store, entry)
 
-    def _no_assignments(self, entry: Entry) -> DataFrame:
+    def _no_assignments(self, entry: Entry) -> pa.Table:
         """With the model's own columns: one that came later would stop streaming readers."""
-        rows = distribute(self.spark, columns.ASSIGNMENTS.empty_table())
         if entry.model_version is None:
-            return rows
+            return columns.ASSIGNMENTS.empty_table()
         wanted = ModelCard.read(self.store.model(entry.model_version)).columns
-        kept = [f"string(NULL) AS `{name}`" for name in columns.kept_columns(wanted.keep)]
-        numbers = [f"CAST(NULL AS map<string, double>) AS {columns.NUMBERS}"] * bool(wanted.numeric)
-        return rows.selectExpr("*", *kept, *numbers)
+        return pa.schema([*columns.ASSIGNMENTS, *columns.user_schema(wanted)]).empty_table()
 
     def _publish(self, tables: Sequence[str]) -> None:
         for table in tables:
-            rows = self.spark.read.parquet((self.store.root / self.entry.due[table]).for_spark)
-            if table in _LEFT_AS_FEATURES and "features" in rows.columns:
-                rows = self._assigned(rows)
-            numbered = rows.withColumn(
-                "batch_number", functions.lit(self.entry.number).cast("long")
-            )
-            self._appender(table).append(numbered, self.entry.number)
+            rows = read_parquet(self.spark, self.store.root / self.entry.due[table])
+            self.table(table).write(self._completed(table, rows), self.entry.number)
         for rows_due in self.entry.due.values():
             (self.store.root / rows_due).delete()
         # Unlike `entry` and `state`, never ahead of a table, so other threads can use it.
@@ -108,12 +101,23 @@ class Writer:
     def _storable(self, state: LearnedState | None) -> LearnedState | None:
         return state if self.keeps_text or state is None else without_text(state)
 
-    def _assigned(self, rows: DataFrame) -> DataFrame:
+    def _completed(self, table: str, rows: Rows) -> Rows:
         """Only the writer hands out cluster ids, so other jobs leave their rows as features."""
-        assert self.state
-        first, *rest = (name for name in rows.columns if name not in ("features", "clean_text"))
-        keep = [first, *columns.VERDICTS.names, *rest]
-        return run_on_frame(rows, [ClusterAssigner(self.state.centres)], keep)
+        fields, stages, number = list(arrow_schema(rows)), [], self.entry.number
+        if table in _LEFT_AS_FEATURES and "features" in arrow_schema(rows).names:
+            assert self.state
+            stages = [ClusterAssigner(self.state.centres)]
+            first, *rest = (each for each in fields if each.name not in ("features", "clean_text"))
+            fields = [first, *columns.VERDICTS, *rest]
+        schema = pa.schema({field.name: field.type for field in (*fields, columns.BATCH)})
+
+        def complete(batch: pa.RecordBatch) -> pa.RecordBatch:
+            found = as_columns(run_on_batch(batch, stages))
+            return pa.record_batch(
+                found | columns.constants(schema, len(batch), batch_number=number)
+            )
+
+        return map_rows(rows, complete, schema)
 
 
 def _event_rows(events: Sequence[Event]) -> pa.Table:

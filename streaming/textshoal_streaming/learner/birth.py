@@ -36,14 +36,17 @@ FEW_DIMENSIONS = 0.45
 TEXTS_COMPARED = 30
 
 
-def dense_groups(draft: Draft, arrivals: int) -> Iterator[Pool]:
-    """Groups around the pool's latest arrivals. The pool may shrink between one and the next."""
+def dense_groups(draft: Draft, arrivals: int, dismissed: set[int]) -> Iterator[Pool]:
+    """Groups around the pool's latest arrivals. The pool may shrink between one and the next.
+
+    `dismissed` records start no group unless at least as many others join them.
+    """
     tried: set[int] = set()
     # A loose topic shows only in a larger group, whose centre is better known.
     sizes = sorted({_founders(draft.scale), FOUNDERS})
     seeds = [draft.pool.records[_tight_neighbourhoods(draft, arrivals, size)] for size in sizes]
     for seed in chain.from_iterable(each.tolist() for each in seeds):
-        if len(tried.intersection(seed)) > len(seed) / 2:
+        if max(len(tried.intersection(seed)), len(dismissed.intersection(seed))) > len(seed) / 2:
             continue
         places = np.searchsorted(draft.pool.records, seed)
         if places.max() == len(draft.pool) or (draft.pool.records[places] != seed).any():

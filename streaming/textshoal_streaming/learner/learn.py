@@ -67,6 +67,7 @@ class _Learner:
         self.now = now
         self.reader = wording.Reader()
         self.moves: dict[int, Reassignment] = {}
+        self.old_news: set[int] = set()
 
     def begin(self) -> None:
         """Catch up with what happened between batches: a lower cap, or another model."""
@@ -134,11 +135,13 @@ class _Learner:
 
     def _found_clusters(self, arrivals: int) -> None:
         draft = self.draft
-        for group in birth.dense_groups(draft, arrivals):
+        for group in birth.dense_groups(draft, arrivals, self.old_news):
             mean = group.features.mean(axis=0)
             cluster_id = lifecycle.faded_near(draft, mean)
-            is_old_news = cluster_id is None and birth.was_in_training(draft, group)
-            if is_old_news or not birth.shares_words(group, self.tokeniser):
+            if cluster_id is None and birth.was_in_training(draft, group):
+                self.old_news.update(group.records.tolist())
+                continue
+            if not birth.shares_words(group, self.tokeniser):
                 continue
             if cluster_id is None:
                 cluster_id = lifecycle.found(draft, mean)
