@@ -42,6 +42,22 @@ def distinct_texts(data, name):
     return [texts[place] for place in np.random.default_rng(0).permutation(len(texts))]
 
 
+def made_texts(data, kind, count):
+    """None comes twice. Short ones join two headlines, and long ones add one to a message."""
+    headlines = distinct_texts(data, "stream-news")
+    others, gap = (
+        (headlines, ". ") if kind == "short" else (distinct_texts(data, "20ng-train"), "\n")
+    )
+    pairs = (divmod(number, len(headlines)) for number in range(count))
+    return [f"{headlines[n]}{gap}{others[(n + lap + 1) % len(others)]}" for lap, n in pairs]
+
+
+def chinese_texts(data, headlines_each, count):
+    headlines = distinct_texts(data, "thucnews-dev")
+    drawn = np.random.default_rng(0).integers(len(headlines), size=(count, headlines_each))
+    return list(dict.fromkeys("。".join(headlines[place] for place in row) for row in drawn))
+
+
 def _subject_and_body(message):
     headers, _, body = message.partition("\n\n")
     subject = re.search(r"^Subject: (.*)", headers, re.MULTILINE)

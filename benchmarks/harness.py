@@ -158,14 +158,17 @@ class Job:
                 raise SystemExit(f"The job ended early:\n{self.log.read_text()[-3000:]}")
             time.sleep(0.1)
 
-    def backlog(self, texts):
+    def backlog(self, texts, lull=0):
         """Seconds to store these texts, which one transaction shows to the job all at once."""
+        lull_ends = time.monotonic() + lull
         options = {"transactional_id": self.topic, "linger_ms": 50, "batch_size": 2**19}
+        options["transaction_timeout_ms"] = 600_000
         with closing(KafkaProducer(bootstrap_servers=self.address, **options)) as producer:
             producer.init_transactions()
             producer.begin_transaction()
             ids = [self._send(producer, text) for text in texts]
             producer.flush()
+            time.sleep(max(0, lull_ends - time.monotonic()))
             self._wait_until_idle()
             started = time.monotonic()
             producer.commit_transaction()

@@ -1,9 +1,6 @@
 """Every interface on few documents and on many: ten times as many should take ten times as long.
 
 python -m benchmarks.interfaces --data FOLDER
-
-A short text joins two news headlines, and a long one puts a headline above a newsgroup message, so
-that none comes twice.
 """
 
 import argparse
@@ -12,7 +9,7 @@ from collections import defaultdict
 from pathlib import Path
 
 import textshoal as library
-from benchmarks.corpora import distinct_texts
+from benchmarks.corpora import made_texts
 from benchmarks.harness import (
     ask,
     bench,
@@ -25,15 +22,6 @@ from benchmarks.harness import (
 )
 
 TEXTS_A_REQUEST = 500
-
-
-def made_texts(data, kind, count):
-    headlines = distinct_texts(data, "stream-news")
-    others, gap = (
-        (headlines, ". ") if kind == "short" else (distinct_texts(data, "20ng-train"), "\n")
-    )
-    pairs = (divmod(number, len(headlines)) for number in range(count))
-    return [f"{headlines[n]}{gap}{others[(n + lap + 1) % len(others)]}" for lap, n in pairs]
 
 
 def post(connection, texts):

@@ -17,7 +17,7 @@ import numpy as np
 from deltalake import DeltaTable
 
 from benchmarks import speed_peers
-from benchmarks.corpora import distinct_texts
+from benchmarks.corpora import chinese_texts, distinct_texts, made_texts
 from benchmarks.harness import bench, print_table, running_stream, textshoal, write_documents
 from benchmarks.speed_peers import MAX_TOKENS
 from textshoal_core.features.bert.convert import bert_folder
@@ -28,15 +28,18 @@ from textshoal_core.text.cleaning import clean
 TRAINED_ON = 2000
 WARM_UP = (20, 20, 20, 20, 20, 500)
 RATE = 100
+CHINESE_VECTORS = "tencent-chars.200d.w2v.txt.gz"
 # A slow peer gets the part of the backlog that keeps it busy for about this long.
 PEER_SECONDS = 40
+# Long enough for any job to have begun what it does when idle, which then is waited for.
+LULL = 4
 
 
 class Contest:
     """One corpus, and a model of ours that was trained on a part of it."""
 
-    def __init__(self, place, data, name, flags=("--max-tokens", MAX_TOKENS)):
-        self.place, self.texts = place, distinct_texts(data, name)
+    def __init__(self, place, texts, flags=("--max-tokens", MAX_TOKENS)):
+        self.place, self.texts = place, texts
         folder = place.new_folder()
         self.training = write_documents(folder / "train.jsonl", self.texts[:TRAINED_ON])
         self.store, self.k = folder / "store", 20
@@ -61,7 +64,7 @@ class Contest:
         with starting as job:
             rough_rate = self.warm_up(job)
             texts = self.texts if whole else self.texts[: int(rough_rate * PEER_SECONDS)]
-            seconds = job.backlog(texts)
+            seconds = job.backlog(texts, LULL)
             assert DeltaTable(job.table).to_pyarrow_dataset().count_rows() == job.sent
         return len(texts) / seconds, len(texts), job.peak_memory
 
@@ -83,7 +86,7 @@ def bare_encoder_rate(texts):
         return len(texts) / max(pool.map(_encode, shares, [manager.Barrier(cores)] * cores))
 
 
-def print_backlog(title, contest, peers, with_bare):
+def print_backlog(title, contest, peers, with_bare=False, whole=False):
     rate, count, peak = contest.backlog(contest.ours(), whole=True)
     rows = [["textshoal", f"{count:,}", f"{rate:,.0f}", f"{peak / 1e9:.2f} GB at most"]]
     if with_bare:
@@ -91,7 +94,7 @@ def print_backlog(title, contest, peers, with_bare):
         added = f"we add {1000 / rate - 1000 / bare:.2f} ms a document"
         rows.append(["The bare encoder", f"{count:,}", f"{bare:,.0f}", added])
     for name, peer in peers.items():
-        theirs, count, _ = contest.backlog(contest.theirs(peer))
+        theirs, count, _ = contest.backlog(contest.theirs(peer), whole)
         rows.append([name, f"{count:,}", f"{theirs:,.0f}", f"we are {rate / theirs:.1f}x"])
     print_table([f"Backlog, {title}", "Documents", "A second", ""], rows)
 
@@ -119,6 +122,30 @@ def print_latency(contest, seconds):
     )
 
 
+def print_word_vectors(place, data, python):
+    vectors = data / "vectors" / CHINESE_VECTORS
+    peers = {"Row-at-a-time UDF": speed_peers.word_vector_udf(vectors, python)}
+    for name, texts in {
+        "thucnews-dev": distinct_texts(data, "thucnews-dev"),
+        "two of its headlines a text": chinese_texts(data, 2, 100_000),
+        "forty of its headlines a text": chinese_texts(data, 40, 10_000),
+    }.items():
+        contest = Contest(place, texts, ("--features", "vectors", "--vectors", vectors))
+        print_backlog(f"word vectors, {name}", contest, peers, whole=True)
+
+
+def print_lda(place, data):
+    peers = {"Spark's stock stages": speed_peers.stock_lda()}
+    for name, texts in {
+        "20ng-train": distinct_texts(data, "20ng-train"),
+        "long texts": made_texts(data, "long", 100_000),
+        "short texts": made_texts(data, "short", 100_000),
+    }.items():
+        print_backlog(
+            f"LDA, {name}", Contest(place, texts, ("--features", "lda")), peers, whole=True
+        )
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--data", type=Path, required=True, help="the folder of labelled sets")
@@ -131,7 +158,7 @@ def main():
     python, data = options.peers_python.absolute(), options.data.absolute()
     with bench() as place:
         for name in options.sets if {"backlog", "latency"} & set(options.parts) else ():
-            contest = Contest(place, data, name)
+            contest = Contest(place, distinct_texts(data, name))
             peers = {"Textbook Spark NLP": speed_peers.textbook_spark_nlp()}
             if "more-peers" in options.parts:
                 peers["Tuned Spark NLP"] = speed_peers.tuned_spark_nlp()
@@ -143,16 +170,9 @@ def main():
             if "latency" in options.parts and name == options.sets[0]:
                 print_latency(contest, options.latency_seconds)
         if "vectors" in options.parts:
-            vectors = data / "vectors" / "tencent-chars.200d.w2v.txt.gz"
-            contest = Contest(
-                place, data, "thucnews-dev", ("--features", "vectors", "--vectors", vectors)
-            )
-            peers = {"Row-at-a-time UDF": speed_peers.word_vector_udf(vectors, python)}
-            print_backlog("word vectors, thucnews-dev", contest, peers, with_bare=False)
+            print_word_vectors(place, data, python)
         if "lda" in options.parts:
-            contest = Contest(place, data, "20ng-train", ("--features", "lda"))
-            peers = {"Spark's stock stages": speed_peers.stock_lda()}
-            print_backlog("LDA, 20ng-train", contest, peers, with_bare=False)
+            print_lda(place, data)
 
 
 if __name__ == "__main__":

@@ -66,6 +66,12 @@ class Embedded:
         return run_and_finish(self.records, [self.parser], judged, schema)
 
 
+def seen_part(batch: pa.RecordBatch) -> pa.RecordBatch:
+    texts = as_columns(batch).get("clean_text", pa.repeat("", len(batch)))
+    opening = compute.utf8_slice_codeunits(texts, 0, TEXT_KEPT)
+    return batch.select(_SEEN).append_column("opening", opening)
+
+
 @dataclass
 class _Packer:
     """Each task gets its own copy, and so its own room."""
@@ -73,9 +79,7 @@ class _Packer:
     room: int
 
     def pack(self, batch: pa.RecordBatch) -> pa.RecordBatch:
-        texts = as_columns(batch).get("clean_text", pa.repeat("", len(batch)))
-        opening = compute.utf8_slice_codeunits(texts, 0, TEXT_KEPT)
-        seen, bulk = batch.select(_SEEN).append_column("opening", opening), batch.select(_BULK)
+        seen, bulk = seen_part(batch), batch.select(_BULK)
         self.room -= bulk.nbytes
         parts = [[_packed(seen)], [_packed(bulk) if self.room >= 0 else None]]
         return pa.record_batch(parts, schema=_PARCEL)

@@ -5,8 +5,9 @@ import re
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
+from typing import Any
 
-from kafka import KafkaAdminClient, OffsetSpec, TopicPartition
+from kafka import IsolationLevel, KafkaAdminClient, OffsetSpec, TopicPartition
 from kafka.errors import KafkaError, TopicAlreadyExistsError, UnknownTopicOrPartitionError, for_code
 
 from textshoal_core.errors import TextshoalError
@@ -39,9 +40,9 @@ class Topic:
         partitions = sorted(each["partition_index"] for each in found["partitions"])
         return cls(name, str(found.get("topic_id") or ""), partitions)
 
-    def offsets(self, admin: KafkaAdminClient, which: OffsetSpec) -> dict[int, int]:
+    def offsets(self, admin: KafkaAdminClient, which: OffsetSpec, **options: Any) -> dict[int, int]:
         asked = {TopicPartition(self.name, partition): which for partition in self.partitions}
-        found = admin.list_partition_offsets(asked)
+        found = admin.list_partition_offsets(asked, **options)
         return {place.partition: answer.offset for place, answer in found.items()}
 
 
@@ -72,10 +73,12 @@ def start_positions(
 
 
 def lag(admin: KafkaAdminClient, positions: Mapping[str, Position]) -> int:
-    """How many offsets lie past these positions."""
+    """How many offsets lie past these positions, short of any transaction that is still open."""
     total = 0
     for name, position in positions.items():
-        ends = Topic.describe(admin, name).offsets(admin, OffsetSpec.LATEST)
+        ends = Topic.describe(admin, name).offsets(
+            admin, OffsetSpec.LATEST, isolation_level=IsolationLevel.READ_COMMITTED
+        )
         total += sum(max(end - position.offsets.get(p, 0), 0) for p, end in ends.items())
     return total
 

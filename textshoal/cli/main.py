@@ -13,7 +13,7 @@ from textshoal.cli import inspecting, operating, streaming, training, viewing
 from textshoal.cli.flags import with_settings
 from textshoal.cli.logs import configure_logging
 from textshoal_core.errors import TextshoalError, first_line
-from textshoal_core.garbage import collect_seldom
+from textshoal_core.memory import tune_memory
 from textshoal_core.settings import LogSettings
 
 _COMMANDS: list[Any] = [
@@ -54,7 +54,7 @@ for command in _COMMANDS:
 
 
 def main() -> None:
-    collect_seldom()
+    tune_memory()
     # Or the interpreter would search every object for cycles as it ends.
     atexit.register(gc.freeze)
     log = logging.getLogger("textshoal")

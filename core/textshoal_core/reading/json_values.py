@@ -11,8 +11,8 @@ from textshoal_core.reading.columns import BadValue, quoted
 from textshoal_core.reading.rows import Record
 
 MAX_NESTING = 100
-_SHAPES = bytes.maketrans(b"123456789-{", b"0000000000[")
-_PAST_64_BITS = b"0" * 20
+_SHAPES = bytes.maketrans(b"123456789{", b"000000000[")
+_PAST_64_BITS, _BELOW_64_BITS = b"0" * 20, b"-" + b"0" * 19
 _LONE_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -26,9 +26,10 @@ def load_record(data: bytes) -> Record:
 
 def load_json(data: bytes) -> Any:
     shapes = data.translate(_SHAPES)
+    is_huge = _PAST_64_BITS in shapes or _BELOW_64_BITS in shapes
     try:
         # orjson would round a huge integer to a float.
-        value = _load_leniently(data) if _PAST_64_BITS in shapes else orjson.loads(data)
+        value = _load_leniently(data) if is_huge else orjson.loads(data)
     except orjson.JSONDecodeError:
         value = _load_leniently(data)
     if shapes.count(b"[") > MAX_NESTING and _is_too_deep(value):

@@ -8,7 +8,7 @@ from functools import partial
 from importlib import import_module
 from importlib.metadata import distribution
 
-from textshoal_core.garbage import collect_seldom
+from textshoal_core.memory import tune_memory
 
 
 def _run_task(task: Callable[..., int], connection: socket.socket, authenticated: bool) -> int:
@@ -28,7 +28,7 @@ def _freeze_imports() -> None:
 
 
 if __name__ == "__main__":
-    collect_seldom()
+    tune_memory()
     # Every task re-reads the index of each zip and jar on the path. Those inside the installed
     # pyspark only repeat what is importable without them.
     installed = str(distribution("pyspark").locate_file("pyspark"))

@@ -126,7 +126,7 @@ class TableWriter:
     def _properties(self, names: list[str]) -> dict[str, str]:
         properties = {
             "delta.dataSkippingStatsColumns": ",".join(name for name in names if name in INDEXED),
-            # Every checkpoint repeats the files that were removed in this time, by default a week's.
+            # Every checkpoint repeats the files removed in this time, which by default is a week.
             "delta.deletedFileRetentionDuration": "interval 1 hour",
         }
         if self.name not in _REWRITTEN:

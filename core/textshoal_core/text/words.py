@@ -59,8 +59,8 @@ def content(words: Sequence[str]) -> list[str]:
 def _content_of(words: CodedWords) -> CodedWords:
     """`content` for many texts."""
     kept = words.among(set(_telling(words.spelled, stop_words_for(()))))
-    foreign = np.searchsorted(np.flatnonzero(words.among(FOREIGN)), words.bounds)
-    for text in np.flatnonzero(np.diff(foreign) >= FEWEST_FOREIGN).tolist():
+    foreign = words.where(words.among(FOREIGN)).counts()
+    for text in np.flatnonzero(np.diff(foreign.indptr) >= FEWEST_FOREIGN).tolist():
         stop_words = stop_words_for(own := words[text])
         kept[words.span(text)] &= [word not in stop_words for word in own]
     return words.where(kept)
