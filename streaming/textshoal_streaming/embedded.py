@@ -13,8 +13,15 @@ from pyarrow import compute
 from pyspark.ml import Transformer
 from pyspark.sql import DataFrame
 
-from textshoal_core.arrays import as_columns
-from textshoal_core.runtime.frames import DRIVER_BYTES, BatchFunction, Rows, collect, map_rows
+from textshoal_core.arrays import VECTOR_TYPE, as_columns
+from textshoal_core.runtime.frames import (
+    DRIVER_BYTES,
+    BatchFunction,
+    Rows,
+    arrow_schema,
+    collect,
+    map_rows,
+)
 from textshoal_core.stages.chain import run_and_finish
 from textshoal_core.state.records import TEXT_KEPT
 from textshoal_streaming.records import RecordParser
@@ -42,6 +49,11 @@ class Embedded:
     ) -> "Embedded":
         packer = _Packer(DRIVER_BYTES // records.sparkSession.sparkContext.defaultParallelism)
         parcels = collect(run_and_finish(records, [parser, *stages], packer.pack, _PARCEL))
+        if not parcels.num_rows:
+            # Aborted records and transaction markers take offsets too.
+            fields = [*arrow_schema(records), *parser.outputs(), pa.field("features", VECTOR_TYPE)]
+            nothing = pa.record_batch({field.name: pa.array([], field.type) for field in fields})
+            parcels = pa.table(packer.pack(nothing))
         bulk = None if parcels["bulk"].null_count else _unpacked(parcels["bulk"])
         return cls(records, parser, _unpacked(parcels["seen"]), bulk)
 

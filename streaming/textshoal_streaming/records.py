@@ -1,5 +1,6 @@
 """The first stage of a batch: Kafka records become documents."""
 
+import numpy as np
 import pyarrow as pa
 from pyarrow import compute
 
@@ -31,7 +32,9 @@ class RecordParser(ArrowStage):
             reasons = compute.coalesce(reasons, self._missing_numbers(document[-1]))
         is_tombstone = self._tombstones(columns[0], columns[1], reasons)
         reasons = compute.if_else(is_tombstone, None, reasons)
-        raw = [compute.if_else(reasons.is_valid(), column, None) for column in columns[:2]]
+        # Unlike `if_else`, this leaves no bytes behind its nulls.
+        rejected = compute.if_else(reasons.is_valid(), np.arange(len(reasons)), None)
+        raw = [column.take(rejected) for column in columns[:2]]
         return [*document, reasons, *raw, is_tombstone]
 
     def _tombstones(self, keys: pa.Array, values: pa.Array, reasons: pa.Array) -> pa.Array:

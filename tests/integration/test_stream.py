@@ -118,6 +118,20 @@ def test_aborted_transactions_never_appear(store, feed):
     assert [row["text"] for row in table(store, "assignments")] == ["a kept helmet"]
 
 
+def test_a_batch_of_nothing_but_aborted_records_is_passed_over(store, feed):
+    options = {"bootstrap_servers": feed.address, "transactional_id": feed.name}
+    with closing(KafkaProducer(**options)) as producer:
+        producer.init_transactions()
+        producer.begin_transaction()
+        producer.send(feed.name, b'{"text": "Never mind"}').get(60)
+        producer.abort_transaction()
+    feed.send(STREAM_ROWS[:1])
+    feed.drain(store, "--max-batch-size", 1)
+
+    assert_exactly_once(store, 1)
+    assert table(store, "assignments")[0]["batch_number"] == 3
+
+
 def test_a_pattern_feeds_several_topics_and_takes_up_new_ones(spark, store, broker):
     prefix = f"many{time.time_ns()}"
     first = Feed.create(broker, partitions=3, prefix=prefix)

@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from textshoal_core.reading.columns import Columns
 from textshoal_core.reading.json_values import MAX_NESTING
 from textshoal_core.reading.kafka_values import MAX_VALUE_BYTES, ValueParser
+from textshoal_streaming.records import RecordParser
 
 SENT = datetime(2024, 5, 1, tzinfo=UTC)
 EVERYTHING = Columns(numeric=("n",), time="at", keep=("k",), label="label")
@@ -153,3 +154,12 @@ def test_any_bytes_give_a_text_or_a_short_reason(value, cut, noise, format):
         assert row["_doc_id"]
         assert (row["_text"] is None) != (row["_reason"] is None)
         assert len(row["_reason"] or "") < 2000
+
+
+def test_an_accepted_record_carries_none_of_its_raw_bytes_further():
+    values = [b'{"text": "%s"}' % (b"long " * 1000), b"{"]
+    inputs = [[b"k"] * 2, values, list(map(len, values)), ["t"] * 2, [0, 0], [0, 1]]
+    sent = pa.array([0, 0], pa.timestamp("us", "UTC"))
+    *_, raw, _ = RecordParser(ValueParser(Columns())).compute(*map(pa.array, inputs), sent)
+    assert raw.to_pylist() == [None, b"{"]
+    assert raw.nbytes < 100

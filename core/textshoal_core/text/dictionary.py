@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 HAN = "\u3400-\u4dbf\u4e00-\u9fff\U00020000-\U0002fa1f"
 ALL_HAN = re.compile(f"[{HAN}]+")
 _INSIDE_A_WORD = re.compile(rf"(?<=[^\W{HAN}])[^\W{HAN}]")
+_FULL_WIDTH = re.compile("[！-～\u3000…]+")
 _FREQUENCY = re.compile(r"[0-9]{1,12}")
 _NUMBER = re.compile(r"[-+]?[0-9][0-9.,]*")
 _TAG = re.compile(r"[a-z]{1,8}")
@@ -23,7 +24,9 @@ def fold(text: str) -> str:
     """Lower case, with one form for full-width letters, accents and apostrophes."""
     if text.isascii():
         return text.lower()
-    return unicodedata.normalize("NFKC", text).lower().replace("’", "'")
+    # Chinese is otherwise normal as a rule, and that is far quicker to confirm than to bring about.
+    narrowed = _FULL_WIDTH.sub(lambda run: unicodedata.normalize("NFKC", run[0]), text)
+    return unicodedata.normalize("NFKC", narrowed).lower().replace("’", "'")
 
 
 class Dictionary:

@@ -36,8 +36,11 @@ def _word_pattern(letter: str) -> str:
 
 
 _ASCII_WORD = re.compile(_word_pattern("[a-z0-9]"), re.VERBOSE)
+# What mostly stands between two runs of Chinese, once it is folded.
+_LONE_MARKS = frozenset(["", *",.:;!?()。、“”《》"])
+_CHINESE_RUN = re.compile(f"([{HAN}]+)")
 _ANY_WORD = regex.compile(
-    rf"[{HAN}]+ | [{_KANA[0]}]+ | [{_KANA[1]}]+ |"
+    rf"[{_KANA[0]}]+ | [{_KANA[1]}]+ |"
     + _word_pattern(rf"[[\p{{L}}\p{{M}}\p{{N}}]--[{HAN}{''.join(_KANA)}\ufe00-\ufe0f\u20e3]]"),
     regex.VERBOSE | regex.V1,
 )
@@ -135,12 +138,17 @@ class Tokeniser:
         if text.isascii():
             return _ASCII_WORD.findall(text)
         words: list[str] = []
-        for run in _ANY_WORD.findall(text):
-            if run >= "\u3400" and ALL_HAN.match(run):
-                words += self._dictionary.segment(run)
-            else:
-                words.append(run)
-        return words
+        *pairs, rest = _CHINESE_RUN.split(text)
+        for between, chinese in zip(pairs[::2], pairs[1::2], strict=True):
+            words += _outside_chinese(between)
+            words += self._dictionary.segment(chinese)
+        return words + _outside_chinese(rest)
+
+
+def _outside_chinese(text: str) -> list[str]:
+    return (
+        [] if text in _LONE_MARKS else (_ASCII_WORD if text.isascii() else _ANY_WORD).findall(text)
+    )
 
 
 @lru_cache(maxsize=2)
