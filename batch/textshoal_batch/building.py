@@ -16,7 +16,7 @@ from textshoal_core.clustering.fit import SAMPLE_SIZE
 from textshoal_core.location import Location
 from textshoal_core.model import Model, saved_assembler
 from textshoal_core.recipe import Recipe
-from textshoal_core.runtime.frames import write_vectors
+from textshoal_core.runtime.frames import write_plain
 from textshoal_core.settings import TrainSettings
 from textshoal_core.stages import ClusterAssigner, FeatureAssembler
 from textshoal_core.stages.chain import run_and_finish
@@ -89,18 +89,17 @@ class ModelBuilder:
             "assigned_at": as_time(time.time()),
             "source": self.made_by,
         }
-        blanks = ({} if self.store.keeps_text else {"text": None}) | (
-            {} if columns.text else {"clean_text": ""}
-        )
+        blanks = {} if self.store.keeps_text else {"text": None}
         schema = pa.schema([*TRAINED, *user_schema(columns), *_FOR_ACTIVATION])
 
         def shape(batch: pa.RecordBatch) -> pa.RecordBatch:
             rows = {name.removeprefix("_"): column for name, column in as_columns(batch).items()}
+            rows.setdefault("clean_text", pa.repeat("", len(batch)))
             rows |= {"features": packed(batch["features"]), **user_columns(batch, columns)}
             return pa.record_batch(rows | constants(schema, len(batch), **stamp, **blanks))
 
         rows = run_and_finish(embedded.frame, [assembler], shape, schema)
-        write_vectors(rows, staging / "training_assignments")
+        write_plain(rows, staging / "training_assignments")
         return rows.sparkSession.read.schema(rows.schema).parquet(
             (staging / "training_assignments").for_spark
         )

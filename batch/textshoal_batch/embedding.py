@@ -15,7 +15,7 @@ from textshoal_core.errors import TextshoalError
 from textshoal_core.features.families import Features, Texts, family
 from textshoal_core.model import for_documents
 from textshoal_core.recipe import Recipe
-from textshoal_core.runtime.frames import collect, write_vectors
+from textshoal_core.runtime.frames import collect, write_plain
 from textshoal_core.runtime.job_progress import task_progress
 from textshoal_core.stages.chain import run_on_batch, run_on_frame
 from textshoal_core.store.layout import Store
@@ -100,7 +100,7 @@ def embed(store: Store, corpus: Corpus, recipe: Recipe, seed: int) -> Embedded:
         keep = corpus.frame.columns + outputs
         rows = run_on_frame(corpus.frame, for_documents(stages), keep, pack=True)
         with task_progress(spark, "Embedding", corpus.tasks):
-            write_vectors(rows, saved)
+            write_plain(rows, saved)
     return Embedded(
         spark.read.parquet(saved.for_spark),
         corpus.count,

@@ -6,7 +6,7 @@ from textshoal_batch.corpus import spread
 from textshoal_core.location import Location
 from textshoal_core.model import Model
 from textshoal_core.reading.columns import Columns
-from textshoal_core.runtime.frames import distribute, write_vectors
+from textshoal_core.runtime.frames import distribute, write_plain
 from textshoal_core.stages.chain import run_on_frame
 from textshoal_core.store import columns, delta
 from textshoal_core.store.layout import Store
@@ -50,4 +50,4 @@ def stage_reassignments(spark: SparkSession, store: Store, model: Model, staging
     rows = run_on_frame(documents, model.feature_stages, keep, pack=True).selectExpr(
         "_doc_id AS doc_id", *columns.RECORD.names, "'model' AS reason", "features"
     )
-    write_vectors(rows, staging / "reassignments")
+    write_plain(rows, staging / "reassignments")

@@ -14,7 +14,7 @@ from textshoal_batch.embedding import Corpus, embed
 from textshoal_batch.history import stage_reassignments
 from textshoal_core.location import Location
 from textshoal_core.recipe import Recipe
-from textshoal_core.runtime.frames import start_python_workers
+from textshoal_core.runtime.frames import start_python_workers, write_plain
 from textshoal_core.runtime.needs import Needs
 from textshoal_core.settings import SparkSettings, TrainSettings
 from textshoal_core.state.scrubbing import without_text
@@ -87,7 +87,7 @@ class Training:
             model.save(documents.sparkSession, store.model(version), kept)
             for table, rows in embedded.features.tables(embedded.frame).items():
                 versioned = rows.withColumn("model_version", functions.lit(version).cast("long"))
-                versioned.write.parquet((staging / table).for_spark)
+                write_plain(versioned, staging / table)
             if self.reassign:
                 stage_reassignments(documents.sparkSession, store, model, staging)
         due = {table.name: store.relative(table) for table in staging.children()}

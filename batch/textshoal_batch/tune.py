@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 import pyarrow as pa
-from pyspark.sql import SparkSession, functions
+from pyspark.sql import functions
 
 from textshoal_batch.corpus import read_corpus
 from textshoal_batch.embedding import Corpus, embed, sample
@@ -23,7 +23,7 @@ from textshoal_core.errors import TextshoalError
 from textshoal_core.features.lda.fitting import counted
 from textshoal_core.features.lda.trial import trial_topics
 from textshoal_core.recipe import Recipe
-from textshoal_core.runtime.frames import distribute
+from textshoal_core.runtime.frames import write_plain
 from textshoal_core.settings import SparkSettings, TuneSettings
 from textshoal_core.stages import FeatureAssembler
 from textshoal_core.stages.chain import run_on_frame
@@ -61,7 +61,7 @@ class Tuning:
             if ks := settings.k or (() if settings.topics else _USUAL_KS):
                 best = replace(recipe, features=recipe.features.model_copy(update=sweep.choice))
                 sweep = Sweep(sweep.points + self._ks(corpus, best, ks))
-            self._publish(spark, sweep)
+            self._publish(sweep)
         return sweep
 
     def _topics(self, corpus: Corpus) -> list[Point]:
@@ -117,7 +117,7 @@ class Tuning:
             points = [{"parameter": "k", "value": k} for k in ks]
             return measured(points, measure, self.store.root / "tuning" / key)
 
-    def _publish(self, spark: SparkSession, sweep: Sweep) -> None:
+    def _publish(self, sweep: Sweep) -> None:
         staging, choice = self.store.new_staging(), sweep.choice
         shared = {
             "sweep_id": staging.name,
@@ -129,9 +129,7 @@ class Tuning:
             {**point, **shared, "is_chosen": choice[point["parameter"]] == point["value"]}
             for point in sweep.points
         ]
-        distribute(spark, pa.Table.from_pylist(rows, SWEEPS)).coalesce(1).write.parquet(
-            staging.for_spark
-        )
+        write_plain(pa.Table.from_pylist(rows, SWEEPS), staging)
         submit(
             self.store, Publish(rows={"sweeps": self.store.relative(staging)}), self.spark_settings
         )

@@ -11,6 +11,7 @@ from urllib.error import HTTPError
 
 import pyarrow as pa
 import pytest
+from pyspark.sql import DataFrame
 
 import dying
 import textshoal
@@ -29,6 +30,7 @@ from driving import (
 )
 from textshoal import TextshoalError
 from textshoal_core.location import Location
+from textshoal_core.runtime.frames import read_plain, write_plain
 from textshoal_core.store import columns, delta, files
 from textshoal_core.store.changes import Activate
 from textshoal_core.store.layout import Store
@@ -236,3 +238,10 @@ def test_spark_at_its_defaults_finds_any_time_in_the_drivers_files(spark, tmp_pa
     ]
     assert found == [[(None,)], [("added",)]]
     assert len(rows.where("event_time > '2000-01-01'").inputFiles()) == 1
+
+
+def test_one_large_value_repeated_does_not_pass_for_few_rows(spark, tmp_path):
+    for rows, kind in ((2, pa.Table), (120, DataFrame)):
+        folder = Location.of(tmp_path / str(rows))
+        write_plain(spark.range(rows).selectExpr("repeat('x', 500000) AS value"), folder)
+        assert isinstance(read_plain(spark, folder), kind)

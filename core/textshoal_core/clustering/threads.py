@@ -1,11 +1,12 @@
 """Use every core, yet never let the order of a sum depend on how many there are."""
 
 import os
+import sys
 import warnings
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager
-from functools import cache
+from functools import lru_cache
 from typing import TypeVar
 
 from threadpoolctl import ThreadpoolController
@@ -13,9 +14,9 @@ from threadpoolctl import ThreadpoolController
 Part = TypeVar("Part")
 Result = TypeVar("Result")
 
+_CORES = os.cpu_count() or 1
 # Each part holds a few copies of the sample.
 _MOST_THREADS = 4
-_libraries = cache(ThreadpoolController)
 
 
 def one_thread() -> AbstractContextManager[object]:
@@ -33,11 +34,12 @@ def repeatably() -> Iterator[None]:
 
 def in_parallel(work: Callable[[Part], Result], parts: Iterable[Part]) -> list[Result]:
     """Whole parts on threads, within `repeatably`."""
-    return list(as_they_come(work, parts))
+    return list(as_they_come(work, parts, min(_CORES, _MOST_THREADS)))
 
 
-def as_they_come(work: Callable[[Part], Result], parts: Iterable[Part]) -> Iterator[Result]:
-    threads = min(os.cpu_count() or 1, _MOST_THREADS)
+def as_they_come(
+    work: Callable[[Part], Result], parts: Iterable[Part], threads: int = _CORES
+) -> Iterator[Result]:
     with ThreadPoolExecutor(threads, initializer=_without_openmp) as pool:
         yield from pool.map(work, parts)
 
@@ -45,3 +47,13 @@ def as_they_come(work: Callable[[Part], Result], parts: Iterable[Part]) -> Itera
 def _without_openmp() -> None:
     """Its limit, unlike that of BLAS, is each thread's own."""
     _libraries().limit(limits=1, user_api="openmp")
+
+
+def _libraries() -> ThreadpoolController:
+    """Finding them takes milliseconds, so it is done again only after an import."""
+    return _libraries_among(len(sys.modules))
+
+
+@lru_cache(maxsize=1)
+def _libraries_among(modules: int) -> ThreadpoolController:
+    return ThreadpoolController()

@@ -14,7 +14,6 @@ from textshoal_core.location import Location
 
 # The driver handles rows of up to this size itself, which spares them a Spark job.
 DRIVER_BYTES = 48 * 2**20
-_BYTES_A_ROW = 200
 _ROWS_AT_ONCE = 2048
 _BYTES_AT_ONCE = 4 * 2**20
 
@@ -81,20 +80,25 @@ def _gathered(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         yield pa.concat_batches(waiting)
 
 
-def write_vectors(frame: DataFrame, folder: Location) -> None:
-    """Floats neither repeat nor compress, and small row groups keep a task's memory small."""
-    options = {"parquet.enable.dictionary": "false", "parquet.block.size": str(16 * 2**20)}
-    frame.write.options(**options).parquet(folder.for_spark, compression="none")
+def write_plain(rows: Rows, folder: Location) -> None:
+    """Working files. Vectors do not compress, and a dictionary would hide the rows' true size."""
+    if isinstance(rows, DataFrame):
+        # Small row groups keep a task's memory small.
+        options = {"parquet.enable.dictionary": "false", "parquet.block.size": str(16 * 2**20)}
+        rows.write.options(**options).parquet(folder.for_spark, compression="none")
+    else:
+        content = pa.BufferOutputStream()
+        parquet.write_table(rows, content, use_dictionary=False, compression="none")
+        (folder / "rows.parquet").write(content.getvalue().to_pybytes())
 
 
-def read_parquet(spark: SparkSession, folder: Location) -> Rows:
+def read_plain(spark: SparkSession, folder: Location) -> Rows:
+    """What `write_plain` wrote: on the driver if it is small."""
     system, path = folder.arrow
     names = [file.name for file in folder.children() if file.name.endswith(".parquet")]
     files = [parquet.ParquetFile(f"{path}/{name}", filesystem=system) for name in names]
     groups = [file.metadata.row_group(at) for file in files for at in range(file.num_row_groups)]
-    # Dictionaries can hide much of the size, but not the number of rows.
-    size = sum(group.total_byte_size + _BYTES_A_ROW * group.num_rows for group in groups)
-    if size > DRIVER_BYTES:
+    if sum(group.total_byte_size for group in groups) > DRIVER_BYTES:
         return spark.read.parquet(folder.for_spark)
     return pa.concat_tables(file.read() for file in files)
 

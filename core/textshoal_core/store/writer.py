@@ -16,11 +16,10 @@ from datetime import UTC, datetime
 from functools import cache, partial
 
 import pyarrow as pa
-from pyarrow import parquet
-from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import SparkSession
 
 from textshoal_core.arrays import as_columns
-from textshoal_core.runtime.frames import Rows, arrow_schema, map_rows, read_parquet
+from textshoal_core.runtime.frames import Rows, arrow_schema, map_rows, read_plain, write_plain
 from textshoal_core.stages import ClusterAssigner
 from textshoal_core.stages.chain import run_on_batch
 from textshoal_core.state.learned import LearnedState
@@ -55,12 +54,7 @@ class Writer:
     def owe(self, entry: Entry, table: str, rows: Rows) -> None:
         """Put rows in the journal, for `table` to get once `entry` is committed."""
         folder = entry.folder(self.store) / table
-        if isinstance(rows, DataFrame):
-            rows.write.parquet(folder.for_spark)
-        else:
-            content = pa.BufferOutputStream()
-            parquet.write_table(rows, content)
-            (folder / "rows.parquet").write(content.getvalue().to_pybytes())
+        write_plain(rows, folder)
         entry.due[table] = self.store.relative(folder)
 
     def commit(
@@ -91,7 +85,7 @@ class Writer:
 
     def _publish(self, tables: Sequence[str]) -> None:
         for table in tables:
-            rows = read_parquet(self.spark, self.store.root / self.entry.due[table])
+            rows = read_plain(self.spark, self.store.root / self.entry.due[table])
             self.table(table).write(self._completed(table, rows), self.entry.number)
         for rows_due in self.entry.due.values():
             (self.store.root / rows_due).delete()
