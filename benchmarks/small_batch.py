@@ -66,10 +66,11 @@ def tasks_in(events):
 
 
 def batch_marks(log):
-    """Each batch's first of each mark: tables other than `assignments` get files too."""
+    """Each batch's first of each mark. Marks are printed as steps end, so `collect` comes first."""
     batches = []
     for _, name, at in (line.split() for line in log.splitlines() if line.startswith("MARK")):
-        batches += [{}] * (name == "embed")
+        if name == "collect":
+            batches.append({})
         if batches:
             batches[-1].setdefault(name, float(at))
     return [[batch[name] for name in MARKS] for batch in batches[-65:-5]]

@@ -13,7 +13,9 @@ from scipy.special import erf, softmax
 from textshoal_core.errors import TextshoalError
 from textshoal_core.features.bert.convert import bert_folder
 from textshoal_core.features.bert.encoder import BertEncoder
+from textshoal_core.features.bert.fused import product_file
 from textshoal_core.features.bert.graph import bert_graph
+from textshoal_core.features.bert.session import open_session
 from textshoal_core.features.bert.weights import BertWeights
 from textshoal_core.features.bert.windows import split_windows
 from textshoal_core.features.pooling import pool
@@ -107,6 +109,15 @@ def test_a_vector_is_the_same_bits_in_any_batch(model, precision):
     encoder = BertEncoder(bert_folder(str(model), precision))
 
     assert np.array_equal(encoder.encode(texts), [encoder.encode([text])[0] for text in texts])
+
+
+def test_an_int8_product_is_exact_for_the_largest_activations(model):
+    file = product_file(bert_folder(str(model)), 0)
+    weights = onnx.numpy_helper.to_array(onnx.load(file).graph.initializer[0])
+    codes = 255 * np.random.default_rng(0).integers(2, size=(64, WIDTH), dtype=np.uint8)
+
+    [sums] = open_session(file).run(None, {"codes": codes})
+    assert np.array_equal(sums, codes.astype(int) @ weights)
 
 
 def test_long_texts_that_differ_only_at_the_end_get_different_vectors(model):

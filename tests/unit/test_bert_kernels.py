@@ -5,6 +5,7 @@ from hypothesis import given, settings, strategies
 from scipy.special import ndtr, softmax
 
 from textshoal_core.features.bert import kernels
+from textshoal_core.features.bert.quantise import int8_columns
 
 properties = settings(derandomize=True, deadline=None)
 
@@ -68,3 +69,14 @@ def test_a_residual_is_added_and_normalised(width):
 
     assert np.allclose(hidden, standard * norm[0] + norm[1], atol=1e-3)
     assert_within_a_step(codes, ranges, hidden)
+
+
+@properties
+@given(strategies.integers(1, 65), strategies.sampled_from([-5, 0, 5]))
+def test_weights_cannot_overflow_a_processor_that_adds_pairs_in_16_bits(rows, mean):
+    matrix = np.random.default_rng(rows).normal(mean, size=(rows, 40)).astype(np.float32)
+    codes, steps = int8_columns(matrix)
+    pairs = np.pad(codes.astype(int), ((0, rows % 2), (0, 0))).reshape(-1, 2, 40).sum(axis=1)
+
+    assert 255 * np.abs(pairs).max() < 2**15
+    assert (np.abs(codes * steps - matrix) <= 0.501 * steps).all()

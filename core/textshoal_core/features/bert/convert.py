@@ -14,7 +14,7 @@ from textshoal_core.features.encoder import write_manifest
 from textshoal_core.features.pooling import Pooling
 
 # Raise this when the graph or the manifest changes, so that the cache is not reused.
-_RECIPE = 2
+RECIPE = 3
 
 log = logging.getLogger(__name__)
 
@@ -23,7 +23,7 @@ def bert_folder(
     model: str, precision: Precision = "int8", pooling: Pooling | None = None, max_tokens: int = 512
 ) -> Path:
     source = find_model(model)
-    key = fingerprint(_RECIPE, file_identity(source.weights), precision, pooling, max_tokens)
+    key = fingerprint(RECIPE, file_identity(source.weights), precision, pooling, max_tokens)
 
     def build(folder: Path) -> None:
         # onnx takes half a second to import.

@@ -1,13 +1,13 @@
-"""Sixteen floats as one value in compiled code, for the small matrix products of attention.
+"""Several floats as one value in compiled code, for the small matrix products of attention.
 
 Numba vectorises only innermost loops, which cannot keep a product's sums in registers, and a call
 to BLAS costs more than a product of this size. LLVM fits these operations to any processor.
-Numba's cache sees a change here only once kernels.py is touched too.
+Numba's cache sees a change here only once kernels.py changes too.
 """
 
 from typing import Any
 
-from llvmlite import ir
+from llvmlite import binding, ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, register_model
@@ -15,7 +15,8 @@ from numba.extending import intrinsic, models, register_model
 from textshoal_core.arrays import Floats
 from textshoal_core.compiling import inlined
 
-LANES = 16
+# One register, so that the sums of all rows fit in registers at once.
+LANES = 16 if binding.get_host_cpu_features().get("avx512f") else 8
 ROWS = 8
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
 

@@ -12,8 +12,14 @@ from textshoal_core.features.bert.graph import RUNTIME_DOMAIN, GraphWriter
 
 
 def int8_columns(matrix: Floats) -> tuple[Ints, Floats]:
-    """The codes, and each column's step."""
-    steps = np.maximum(np.abs(matrix).max(axis=0), 1e-12) / np.float32(127)
+    """The codes, and each column's step.
+
+    x86 without VNNI adds the products of rows two by two, and clips the sum to 16 bits. With each
+    such pair of codes adding up to 128 at most, every processor is exact at its full speed.
+    """
+    pairs = np.add.reduceat(matrix, np.arange(0, len(matrix), 2))
+    reach = np.abs(np.vstack([matrix, pairs])).max(axis=0)
+    steps = np.maximum(reach, 1e-12) / np.float32(127)
     return np.rint(matrix / steps).astype(np.int8), steps
 
 

@@ -1,7 +1,6 @@
-"""ONNX Runtime sessions: one thread each, and exact on every processor."""
+"""ONNX Runtime sessions: one thread each, because Spark runs a task on every core."""
 
 from collections.abc import Sequence
-from functools import cache
 from itertools import groupby
 from pathlib import Path
 
@@ -11,11 +10,6 @@ import onnxruntime
 from textshoal_core.arrays import Floats, Ints
 
 GRAPH = "model.onnx"
-# An ONNX model of c = MatMulInteger(a, b). Importing onnx to write it would take half a second.
-_PROBE = bytes.fromhex(
-    "08093a3e0a180a01610a0162120163220d4d61744d756c496e74656765721201705a090a016112040a020802"
-    "5a090a016212040a02080362090a016312040a02080642040a001011"
-)
 
 
 class GraphBert:
@@ -42,24 +36,9 @@ class GraphBert:
 
 
 def open_session(graph: Path) -> onnxruntime.InferenceSession:
-    options = _one_thread()
-    if _int8_saturates():
-        options.add_session_config_entry("session.x64quantprecision", "1")
-    return onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
-
-
-def _one_thread() -> onnxruntime.SessionOptions:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     options.log_severity_level = 3
     # Every text length is a new shape, and a memory plan would be kept for each.
     options.enable_mem_pattern = False
-    return options
-
-
-@cache
-def _int8_saturates() -> bool:
-    """x86 without VNNI clips sums of int8 products. The cure halves speed, so look first."""
-    session = onnxruntime.InferenceSession(_PROBE, _one_thread())
-    feeds = {"a": np.full((64, 64), 255, np.uint8), "b": np.full((64, 64), 127, np.int8)}
-    return bool((session.run(None, feeds)[0] != 64 * 255 * 127).any())
+    return onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])

@@ -11,7 +11,7 @@ from sparknlp.base import DocumentAssembler, EmbeddingsFinisher
 
 from textshoal_core.cache import cached_folder, file_identity, fingerprint
 from textshoal_core.errors import TextshoalError
-from textshoal_core.features.bert.convert import describe
+from textshoal_core.features.bert.convert import RECIPE, describe
 from textshoal_core.features.bert.export import onnx_graph
 from textshoal_core.features.bert.session import GRAPH
 from textshoal_core.features.bert.source import ModelSource, find_model
@@ -87,5 +87,7 @@ def _export(source: ModelSource, settings: FeatureSettings) -> Path:
         shutil.copyfile(vocabulary, folder / "assets" / "vocab.txt")
         describe(folder / "windows", source, settings.max_tokens, width=0)
 
-    key = fingerprint(file_identity(source.weights), settings.precision, settings.max_tokens)
+    key = fingerprint(
+        RECIPE, file_identity(source.weights), settings.precision, settings.max_tokens
+    )
     return cached_folder("spark-nlp", key, build)
