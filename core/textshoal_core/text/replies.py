@@ -38,10 +38,8 @@ _FORWARDED = re.compile(
     rf"|(?:начало|конец) пере\w+ сообщения|weitergeleitete nachricht){_RULE}[:：]?$"
 )
 _MARKED_MESSAGE = re.compile(f"{_ORIGINAL.pattern}|{_FORWARDED.pattern}")
-# One test that most lines fail, in place of three.
-_MAY_BE_BOUNDARY = re.compile(
-    f"[^:：]*+[:：]|{_DATED_START.pattern.lower()}|{_MARKED_MESSAGE.pattern}"
-)
+# An ASCII line with no colon can be a mark or an attribution only if it ends like this.
+_BOUNDARY_ENDS = (*"-_=*", "...", "wrote", "writes", "message", "origine", "original", "nachricht")
 _POINTS_BELOW = re.compile(
     r"\b(?:fyi|below|inline|forwarding|ниже|пересылаю)\b|见下|如下|转发", re.I
 )
@@ -65,8 +63,8 @@ def own_messages(lines: list[str], subject: str) -> list[list[str]]:
         if quoted[index]:
             if index and not quoted[index - 1]:
                 _drop_attribution(messages[-1])
-        elif (
-            line and _MAY_BE_BOUNDARY.match(line.lower()) and (boundary := _boundary(lines, index))
+        elif (":" in line or not line.isascii() or line.lower().endswith(_BOUNDARY_ENDS)) and (
+            boundary := _boundary(lines, index)
         ):
             body, inner_subject = boundary
             index = _next_written(lines, body)

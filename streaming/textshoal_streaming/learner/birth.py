@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from itertools import chain
 
 import numpy as np
+from scipy.linalg import eigh
 
 from textshoal_core.arrays import Floats, Ints
 from textshoal_core.state.columns import Pool
@@ -123,7 +124,7 @@ def _one_topic(scale: Scale, group: Pool) -> Pool:
     if not scale.trained or len(group) < FOUNDERS:
         return group
     centred = group.features - group.features.mean(axis=0)
-    side = np.linalg.svd(centred, full_matrices=False).U[:, 0] > 0
+    side = _along_main_axis(centred) > 0
     distances = squared_distances(group.features, group.features, scale.spherical)
     across, pairs = side[:, None] != side, ~np.eye(len(group), dtype=bool)
     if not across.any():
@@ -132,6 +133,14 @@ def _one_topic(scale: Scale, group: Pool) -> Pool:
     if gap < TWO_TOPICS * usual_radius(scale) ** 2:
         return group
     return group.take(side if side.mean() >= 0.5 else ~side)
+
+
+def _along_main_axis(centred: Floats) -> Floats:
+    """Each row's place, up to a factor. A whole SVD costs several times as much."""
+    if len(centred) > centred.shape[1]:
+        return centred @ _along_main_axis(centred.T)
+    last = len(centred) - 1
+    return eigh(centred @ centred.T, subset_by_index=[last, last], check_finite=False)[1][:, 0]
 
 
 def _is_topic(draft: Draft, group: Pool, pool_misfits: Floats) -> bool:
