@@ -3,6 +3,7 @@
 import csv
 import json
 import shlex
+import sys
 
 import pandas as pd
 import polars as pl
@@ -208,3 +209,12 @@ def test_the_pooler_makes_one_vector_of_any_array_of_vectors(spark):
     pooled = pooler.transform(spark.createDataFrame(rows, ["tokens"])).collect()
 
     assert [list(row.embedding) for row in pooled] == [[2, 1], [5, 6], [0, 0]]
+
+
+def test_python_workers_have_no_archive_whose_index_each_task_would_read_again(spark):
+    def archives(_):
+        return [
+            path for path, finder in sys.path_importer_cache.items() if hasattr(finder, "archive")
+        ]
+
+    assert spark.sparkContext.parallelize([0], 1).flatMap(archives).collect() == []

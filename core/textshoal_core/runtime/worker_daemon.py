@@ -12,8 +12,10 @@ from textshoal_core.memory import tune_memory
 
 
 def _run_task(task: Callable[..., int], connection: socket.socket, authenticated: bool) -> int:
-    # A short reply would otherwise wait 40 ms for the JVM to acknowledge the one before.
+    # Either side would otherwise wait 40 ms for the other to acknowledge its last short message.
     connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    if sys.platform == "linux":
+        connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_QUICKACK, 1)
     imported = len(sys.modules)
     code = task(connection, authenticated)
     if len(sys.modules) > imported:
@@ -33,6 +35,7 @@ if __name__ == "__main__":
     # pyspark only repeat what is importable without them.
     installed = str(distribution("pyspark").locate_file("pyspark"))
     sys.path[:] = [entry for entry in sys.path if not entry.startswith(f"{installed}/")]
+    sys.path_importer_cache.clear()
 
     from pyspark import daemon
 

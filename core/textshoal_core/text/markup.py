@@ -29,10 +29,11 @@ def without_markup(text: str) -> str:
     stripped = _without_tags(text)
     if ";" not in stripped:
         return stripped
-    plain = _BROKEN_ENTITY.sub(r"&\1", stripped)
+    may_be_broken = any(map(stripped.__contains__, ("#", "quot;", "amp;")))
+    plain = _BROKEN_ENTITY.sub(r"&\1", stripped) if may_be_broken else stripped
     plain = _ENTITY.sub(lambda entity: html.unescape(f"&{entity[1]}"), plain).replace("\xa0", " ")
     # Inside real HTML an escaped tag is content; with none around it, it is escaped formatting.
-    return _without_tags(plain) if stripped == text else plain
+    return _without_tags(plain) if stripped == text != plain else plain
 
 
 def _without_tags(text: str) -> str:
