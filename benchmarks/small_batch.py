@@ -28,7 +28,7 @@ from textshoal_streaming.micro_batch import MicroBatch
 STEPS = (
     "Spark finds the offsets, writes its two logs and calls us",
     "Plan the job, and start its tasks",
-    "Tasks: unpack the plan, read Kafka and pass the records through Python",
+    "Tasks: unpack, read Kafka, pass through Python, and wait for the slowest",
     "Tasks: parse, clean and embed",
     "The parcels reach the driver",
     "Learn, assign and write the journal",
