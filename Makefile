@@ -14,8 +14,9 @@ install: .venv/installed ## Install into .venv, which leaves .venv/bin/textshoal
 demo: install ## Run the whole job on a sample
 	$(BIN)/textshoal demo
 
+# Two workers, as the tests spend half their time waiting. A file's tests share costly fixtures.
 test: .venv/installed-dev ## Run the tests, against a real broker and Spark
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 lint: .venv/installed-dev ## Check style, types and the layers of imports
 	$(BIN)/ruff check .

@@ -1,4 +1,4 @@
-"""One real broker, one Spark session and one trained store for all the integration tests."""
+"""One real broker, one Spark session and one trained store for each worker of the tests."""
 
 import os
 import shutil
